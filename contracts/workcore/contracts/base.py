@@ -1,0 +1,48 @@
+"""The base model, and the small value types that every contract uses."""
+
+import hashlib
+import json
+import re
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic_core import to_jsonable_python
+
+
+class Model(BaseModel):
+    """An immutable value. Unknown fields are ignored, so an older reader accepts a newer writer."""
+
+    # Building on first use keeps a command that needs three models from paying for a hundred.
+    model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
+
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    """Replace what Postgres and UTF-8 cannot hold: NUL and lone surrogates."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` bytes of UTF-8, ending in an ellipsis where something was cut."""
+    encoded = text.encode()
+    if len(encoded) <= limit:
+        return text
+    return encoded[: limit - 3].decode(errors="ignore") + "…"
+
+
+def digest(*values: object) -> str:
+    """A SHA-256 of any JSON-able values or models, the same whatever the order of their keys."""
+    canonical = json.dumps(to_jsonable_python(values), sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+Text = Annotated[str, BeforeValidator(lambda value: clean(value) if isinstance(value, str) else value)]
+"""Words from a person, an agent or a program."""
+
+Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$", max_length=80)]
+"""A name that a user gives to a project, profile, role, check or flow. Safe as a file name."""
+
+Token = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=63)]
+"""The name of a space, runner or bot. Safe as one token of a NATS subject."""

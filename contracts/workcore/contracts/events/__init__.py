@@ -1,0 +1,108 @@
+"""The data of every event. `CATALOGUE` is the source of the JSON Schemas and the AsyncAPI document."""
+
+from workcore.contracts.events.approvals import (
+    ApprovalDecided,
+    ApprovalExpired,
+    ApprovalRequested,
+    PermissionAnswered,
+    PermissionAsked,
+)
+from workcore.contracts.events.attempts import (
+    AttemptEnded,
+    AttemptLost,
+    AttemptPlanned,
+    AttemptStarted,
+    AttemptStopping,
+    ProfileCooled,
+)
+from workcore.contracts.events.base import Data
+from workcore.contracts.events.fleet import (
+    PlanOutdated,
+    RunnerLost,
+    RunnerOverdue,
+    RunnerReported,
+    RunnerSurveyed,
+    SurveyRequested,
+    WorkBlocked,
+    WorkCleared,
+)
+from workcore.contracts.events.life import (
+    CleanupReported,
+    CleanupRequested,
+    DeliveryReported,
+    DeliveryRequested,
+    FlowEnded,
+    PullRequestReported,
+    PullRequestRequested,
+    SteeringSettled,
+    StepEnded,
+    StepRequested,
+    TimerFired,
+    WorkClosed,
+    WorkFinished,
+    WorkParked,
+    WorkResumed,
+)
+from workcore.contracts.events.requests import (
+    ConfigAccepted,
+    ConfigApplied,
+    SteeringRequested,
+    WorkJoined,
+    WorkOpened,
+    WorkRebound,
+    WorkRejected,
+    WorkRequested,
+    WorkSteered,
+)
+
+__all__ = [
+    "CATALOGUE",
+    "ApprovalDecided",
+    "ApprovalExpired",
+    "ApprovalRequested",
+    "AttemptEnded",
+    "AttemptLost",
+    "AttemptPlanned",
+    "AttemptStarted",
+    "AttemptStopping",
+    "CleanupReported",
+    "CleanupRequested",
+    "ConfigAccepted",
+    "ConfigApplied",
+    "Data",
+    "DeliveryReported",
+    "DeliveryRequested",
+    "FlowEnded",
+    "PermissionAnswered",
+    "PermissionAsked",
+    "PlanOutdated",
+    "ProfileCooled",
+    "PullRequestReported",
+    "PullRequestRequested",
+    "RunnerLost",
+    "RunnerOverdue",
+    "RunnerReported",
+    "RunnerSurveyed",
+    "SteeringRequested",
+    "SteeringSettled",
+    "StepEnded",
+    "StepRequested",
+    "SurveyRequested",
+    "TimerFired",
+    "WorkBlocked",
+    "WorkCleared",
+    "WorkClosed",
+    "WorkFinished",
+    "WorkJoined",
+    "WorkOpened",
+    "WorkParked",
+    "WorkRebound",
+    "WorkRejected",
+    "WorkRequested",
+    "WorkResumed",
+    "WorkSteered",
+]
+
+CATALOGUE: dict[str, type[Data]] = {
+    data.kind: data for name in __all__[1:] if hasattr(data := globals()[name], "kind")
+}

@@ -1,0 +1,43 @@
+"""What the data of every event has in common."""
+
+from typing import ClassVar, Literal
+
+from workcore.contracts.base import Model, Text, Token
+
+Status = Literal["queued", "running", "waiting", "blocked", "completed", "failed", "cancelled"]
+Ending = Literal["completed", "failed", "cancelled"]
+
+
+class Data(Model):
+    kind: ClassVar[str]
+    """`<noun>.<verb>`; the CloudEvents type is `workcore.<kind>.v1`."""
+
+    reason: Text = ""
+    """Why, in a sentence for a person."""
+
+    @property
+    def once(self) -> str | None:
+        """What makes this event unique in its Work, if it may happen only once.
+
+        The event's id is derived from it, so the ledger's primary key refuses a second one.
+        """
+        return None
+
+
+class ToRunner(Data):
+    """An order. Only the runner that it names can hear it."""
+
+    runner: Token
+
+
+class FromRunner(Data):
+    """A report. Only the runner that it names can send it."""
+
+    runner: Token
+
+
+class Milestone(Data):
+    """A decision of the handoff service that changes a Work's status."""
+
+    sequence: int
+    """Orders one generation's milestones, whatever order they arrive in."""

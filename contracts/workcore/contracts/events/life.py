@@ -1,0 +1,214 @@
+"""A Work's life: its steps, its waits, its delivery and its end."""
+
+from datetime import datetime
+from typing import Literal
+
+from workcore.contracts.base import Name, Text, Token
+from workcore.contracts.config import Retention
+from workcore.contracts.events.attempts import Site
+from workcore.contracts.events.base import Data, Ending, FromRunner, Milestone, ToRunner
+from workcore.contracts.events.requests import Inheritance
+
+
+class StepRequested(Data):
+    """The flow names the next step: a role, a check, or a question to approve."""
+
+    kind = "step.requested"
+    number: int
+    round: int = 1
+    role: Name | None = None
+    check: Name | None = None
+    approve: Text | None = None
+    cursor: str = ""
+    """The flow's own place. The kernel only echoes it."""
+
+    @property
+    def once(self) -> str:
+        return str(self.number)
+
+
+class StepEnded(Data):
+    """A step has its result, after however many attempts."""
+
+    kind = "step.ended"
+    number: int
+    passed: bool
+    summary: Text = ""
+    tree: str | None = None
+    """The tree that the result counts for."""
+    engine: Name | None = None
+    """Whose cursor it is. None is the built-in flow."""
+    cursor: str = ""
+
+    @property
+    def once(self) -> str:
+        return str(self.number)
+
+
+class FlowEnded(Data):
+    """The flow has no further step."""
+
+    kind = "flow.ended"
+    passed: bool
+    steps: int
+    """How many steps it requested."""
+
+    @property
+    def once(self) -> str:
+        return "ended"
+
+
+Awaited = Literal["capability", "runner", "quota", "login", "fix", "answer", "approval", "resume", "pick"]
+
+
+class WorkParked(Milestone):
+    """The Work cannot go on for now."""
+
+    kind = "work.parked"
+    status: Literal["waiting", "blocked"]
+    awaits: Awaited
+    until: datetime | None = None
+
+
+class WorkResumed(Milestone):
+    """What the Work waited for has come."""
+
+    kind = "work.resumed"
+
+
+class SteeringSettled(Data):
+    """A steering took effect, or could not."""
+
+    kind = "steering.settled"
+    number: int
+    applied: bool
+
+    @property
+    def once(self) -> str:
+        return str(self.number)
+
+
+class DeliveryRequested(ToRunner, Milestone):
+    """A runner is to put the checkpoint's tree on the branch, as one commit on the base."""
+
+    kind = "delivery.requested"
+    number: int
+    site: Site
+    message: Text
+
+    @property
+    def once(self) -> str:
+        return str(self.number)
+
+
+class DeliveryReported(FromRunner):
+    """The branch holds the commit, or the reason says why not."""
+
+    kind = "delivery.reported"
+    number: int
+    commit: str | None = None
+    moved: bool = False
+    """Somebody added commits to the Work's branch during this generation."""
+
+    @property
+    def once(self) -> str:
+        return str(self.number)
+
+
+class PullRequestRequested(Milestone):
+    """A forge adapter is to open the Work's one pull request, or to update it."""
+
+    kind = "pullrequest.requested"
+    number: int
+    project: Name
+    connection: Name
+    branch: str
+    base_branch: Text | None
+    commit: str
+
+    @property
+    def once(self) -> str:
+        return str(self.number)
+
+
+class PullRequestReported(Data):
+    """The pull request exists, or the reason says why it cannot."""
+
+    kind = "pullrequest.reported"
+    number: int
+    url: Text | None = None
+    alias: Text | None = None
+    """The pull request's own key, under which feedback on it finds the Work."""
+
+    @property
+    def once(self) -> str:
+        return str(self.number)
+
+
+class WorkFinished(Milestone):
+    """A generation is over."""
+
+    kind = "work.finished"
+    status: Ending
+    project: Name
+    branch: str | None = None
+    commit: str | None = None
+    inheritance: Inheritance = Inheritance()
+    heard: int = 0
+    """Every steering up to this number was acted on. A later `say` opens the next generation."""
+    runners: list[Token] = []
+    """Those that hold something of it."""
+    retention: Retention = Retention()
+
+    @property
+    def once(self) -> str:
+        return "finished"
+
+
+Resource = Literal["workspace", "logs", "checkpoints"]
+"""The workspace goes with the agents' homes; checkpoints go with the artifacts."""
+
+
+class CleanupRequested(ToRunner):
+    """A runner is to save what is unsaved, remove these, and verify that they are gone."""
+
+    kind = "cleanup.requested"
+    number: int
+    project: Name
+    resources: list[Resource]
+
+    @property
+    def once(self) -> str:
+        return str(self.number)
+
+
+class CleanupReported(FromRunner):
+    """What is gone. For anything else, the reason says why it is not."""
+
+    kind = "cleanup.reported"
+    number: int
+    removed: list[Resource]
+    saved: Text | None = None
+    """The ref that holds work which no checkpoint had."""
+
+    @property
+    def once(self) -> str:
+        return str(self.number)
+
+
+class WorkClosed(Data):
+    """No workspace of this generation is left anywhere."""
+
+    kind = "work.closed"
+
+    @property
+    def once(self) -> str:
+        return "closed"
+
+
+class TimerFired(Data):
+    """A state's `wake_at` has come, or what it watches has changed. Only its own service hears this."""
+
+    kind = "timer.fired"
+    service: Token
+    state: str

@@ -1,0 +1,57 @@
+"""A sandbox turns intents into one backend's flags. Entry-point group: `workcore.sandboxes`."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from workcore.contracts.capabilities import Provider
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confinement:
+    """What a program may do. Of two rules for one path, the one for the deeper folder wins."""
+
+    cwd: Path
+    env: Mapping[str, str]
+    """The whole environment. It may hold secrets, so it never reaches an argument list or a file."""
+    hide: Sequence[Path] = ()
+    """Not even readable. A sandbox also hides the host's temp and run folders by itself."""
+    read: Sequence[Path] = ()
+    write: Sequence[Path] = ()
+    network: Literal["none", "open"] | Sequence[str] = "none"
+    """Or the `host:port` pairs that can be reached."""
+    ports: Sequence[int] = ()
+    """Loopback ports of the host that answer at the same address inside."""
+    memory_mb: int | None = None
+    cpus: float | None = None
+    image: str | None = None
+
+
+class Confined(Protocol):
+    """A running program. With a terminal, its three streams are None."""
+
+    @property
+    def process(self) -> asyncio.subprocess.Process: ...
+
+    def denied_hosts(self) -> list[str]:
+        """Each `host:port` that the program tried to reach and could not, where the sandbox can tell."""
+
+
+class Sandbox(Protocol):
+    """The entry point names a class that takes the runner's `Tools`."""
+
+    name: str
+
+    async def probe(self) -> Provider:
+        """Try each promise and look from outside. A missing program is reported, with its remedy."""
+
+    def start(
+        self, argv: Sequence[str], confinement: Confinement, *, terminal: int | None = None
+    ) -> AbstractAsyncContextManager[Confined]:
+        """Run a program on pipes, or on the given pseudo-terminal.
+
+        When the block is left, or the caller is killed, every process that it started ends.
+        """

@@ -1,0 +1,1 @@
+"""Adapters turn intents into provider calls and report facts. They decide nothing for the kernel."""

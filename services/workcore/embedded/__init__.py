@@ -1,0 +1,1 @@
+"""The embedded stack: private Postgres and NATS processes, and every service in one process."""
