@@ -170,7 +170,7 @@ class Limits(Section):
     minutes: PositiveFloat = 120
     """Time spent running. Waiting does not count."""
     silence_minutes: PositiveFloat = 10
-    usd: PositiveFloat | None = 50
+    usd: PositiveFloat | None = 50.0
     """Cost, where harnesses report it."""
     tokens: PositiveInt | None = 10_000_000
     """Input and output tokens, without cache reads."""
@@ -196,12 +196,12 @@ Keep = Annotated[float, Field(ge=0, le=36500)] | Literal["keep"]
 class Retention(Section):
     """Days to keep things after a Work ends: 0 removes at once, and `keep` never does."""
 
-    completed: Keep = 0
+    completed: Keep = 0.0
     """The workspace and agents' homes of a completed Work."""
-    failed: Keep = 0
-    cancelled: Keep = 0
-    logs: Keep = 14
-    checkpoints: Keep = 90
+    failed: Keep = 0.0
+    cancelled: Keep = 0.0
+    logs: Keep = 14.0
+    checkpoints: Keep = 90.0
 
 
 class Connection(Section):
