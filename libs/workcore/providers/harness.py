@@ -1,0 +1,116 @@
+"""A harness is an agent program that speaks ACP. Entry-point group: `workcore.harnesses`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from pydantic import JsonValue
+
+from workcore.contracts.capabilities import Provider
+from workcore.contracts.config import McpServer, Permission, Profile, ToolKind
+from workcore.providers.tools import Tools
+
+
+class Unlaunchable(Exception):
+    """The profile cannot be launched as it is written. Says why, and what to do."""
+
+
+@dataclass(frozen=True)
+class Package:
+    """The pinned copy that `workcore doctor --install` installs."""
+
+    manager: Literal["npm", "pip"]
+    name: str
+    """With its extras, for pip."""
+    version: str
+    program: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    """What a profile finds on one runner."""
+
+    profile_name: str
+    tools: Tools
+    environ: Mapping[str, str]
+    """The project's environment. A harness takes only its own credential from it."""
+    login: Path
+    """The profile's lasting login folder. It need not exist."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    """Where a harness departs from what ACP promises."""
+
+    usage: Literal["turn", "session", "last_call"] = "turn"
+    """What the token counts in the answer to a prompt cover."""
+    fails_as_end_turn: bool = False
+    """A turn that ends normally, but with no usage, is a failed model call, and its text is the error."""
+    retrying: re.Pattern[str] | None = None
+    """Finds, as `error`, a failed model call in the standard error of a harness that retries in silence."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Launch:
+    """How to start one attempt's process, and how to set up its session."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """To lay over the sandbox's own environment. It holds the profile's `env` and the credential."""
+    hosts: Sequence[str] = ()
+    """The model and login hosts, as `host:port`."""
+    read: Sequence[Path] = ()
+    write: Sequence[Path] = ()
+    """What the sandbox must show besides the workspace and the home: the program, and the login."""
+    mode: str | None = None
+    model: str | None = None
+    mcp: Mapping[str, McpServer] = field(default_factory=dict, repr=False)
+    permissions: Mapping[ToolKind, Permission] = field(default_factory=dict)
+    preamble: str = ""
+    """Goes before a new session's first prompt: the profile's instructions, skills and MCP servers."""
+    meta: Mapping[str, JsonValue] = field(default_factory=dict, repr=False)
+    """The `_meta` of the request that opens the session."""
+    dialect: Dialect = Dialect()
+
+
+@dataclass(frozen=True)
+class Login:
+    """The vendor's own login, to run on the user's terminal with `env` laid over their environment."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str]
+
+
+class Harness(Protocol):
+    """The entry point names a class that takes no argument."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def package(self) -> Package | None: ...
+
+    @property
+    def credentials(self) -> Sequence[str]:
+        """The environment variables that can hold its key."""
+
+    @property
+    def steering(self) -> Sequence[str]:
+        """The repository's files that instruct or configure it, as Git `:(glob)` patterns."""
+
+    def inspect(self, profile: Profile, around: Surroundings) -> Provider:
+        """What it can do for this profile, without starting it. Secrets may still be references."""
+
+    def launch(
+        self, profile: Profile, around: Surroundings, *, home: Path, permissions: Mapping[ToolKind, Permission]
+    ) -> Launch:
+        """Prepare the home, which belongs to one role and profile of one Work, and say how to start.
+
+        The profile's secrets are revealed, and its skills are absolute folders. It may block, and it
+        raises `Unlaunchable`.
+        """
+
+    def login(self, around: Surroundings) -> Login:
+        """Prepare the login folder. Raises `Unlaunchable` where there is no login to run."""

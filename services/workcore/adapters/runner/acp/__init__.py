@@ -1,0 +1,1 @@
+"""The conversation with one running agent, over the Agent Client Protocol."""

@@ -1,0 +1,25 @@
+"""Finding a profile's harness."""
+
+from workcore.adapters.runner.harnesses.command import AnyCommand
+from workcore.contracts.config import Profile
+from workcore.providers.harness import Harness, Unlaunchable
+from workcore.providers.registry import installed
+
+
+def presets() -> dict[str, Harness]:
+    return {name: point.load()() for name, point in installed("harnesses").items()}
+
+
+def harness_of(profile: Profile) -> Harness:
+    if profile.harness is None:
+        return AnyCommand()
+    known = installed("harnesses")
+    if profile.harness not in known:
+        raise Unlaunchable(f"no harness is called {profile.harness}; use one of {', '.join(sorted(known))}")
+    harness: Harness = known[profile.harness].load()()
+    return harness
+
+
+def steering() -> list[str]:
+    """The repository's files that instruct or configure any harness, as Git `:(glob)` patterns."""
+    return sorted({each for harness in (AnyCommand(), *presets().values()) for each in harness.steering})
