@@ -3,31 +3,51 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
 from workcore.contracts.capabilities import Provider
 
+Network = Literal["none", "open"] | Sequence[str]
+
+
+class SandboxError(Exception):
+    """A program could not be started as asked. The message names the cause and the remedy."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Confinement:
-    """What a program may do. Of two rules for one path, the one for the deeper folder wins."""
+    """What a program may do. Of two rules for one path, the one for the deeper folder wins.
+
+    It sees the system's folders and what `read` and `write` name; for one and the same path, `write` wins
+    over `read`, and that over `hide`. A path that is missing, or lies behind a link in `cwd` or in a
+    writable folder, grants nothing.
+    """
 
     cwd: Path
-    env: Mapping[str, str]
+    env: Mapping[str, str] = field(repr=False)
     """The whole environment. It may hold secrets, so it never reaches an argument list or a file."""
     hide: Sequence[Path] = ()
     """Not even readable. A sandbox also hides the host's temp and run folders by itself."""
     read: Sequence[Path] = ()
     write: Sequence[Path] = ()
-    network: Literal["none", "open"] | Sequence[str] = "none"
+    network: Network = "none"
     """Or the `host:port` pairs that can be reached."""
     ports: Sequence[int] = ()
     """Loopback ports of the host that answer at the same address inside."""
     memory_mb: int | None = None
     cpus: float | None = None
     image: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in self.env.items():
+            # Sandboxes hand the environment on as NUL-separated text, or through a shell.
+            if not (name.isascii() and name.isidentifier()) or "\0" in value:
+                raise SandboxError(
+                    f"{name!r} cannot be an environment variable: a name has only letters, digits and "
+                    "underscores, and a value has no NUL character."
+                )
 
 
 class Confined(Protocol):

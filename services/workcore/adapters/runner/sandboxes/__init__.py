@@ -1,0 +1,1 @@
+"""The built-in sandboxes, their defaults, and the probe that tries their promises."""

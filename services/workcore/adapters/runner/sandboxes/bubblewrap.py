@@ -1,0 +1,68 @@
+"""Linux namespaces through bubblewrap: no network, or all of it."""
+
+import os
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from workcore.adapters.runner.sandboxes.layout import lay_out
+from workcore.adapters.runner.sandboxes.ports import bridge
+from workcore.adapters.runner.sandboxes.processes import TAKE_TERMINAL, Running, launch
+from workcore.adapters.runner.sandboxes.toolchains import program_paths
+from workcore.contracts.capabilities import Provider
+from workcore.providers.sandbox import Confined, Confinement, SandboxError
+from workcore.providers.tools import Tools
+
+_INSTALL = "Run `workcore doctor --install bubblewrap`."
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+
+    def __init__(self, tools: Tools) -> None:
+        self._tools = tools
+
+    async def probe(self) -> Provider:
+        return Provider(name=self.name)
+
+    @asynccontextmanager
+    async def start(
+        self, argv: Sequence[str], confinement: Confinement, *, terminal: int | None = None
+    ) -> AsyncIterator[Confined]:
+        bwrap, socat = self._tools.find("bwrap"), self._tools.find("socat")
+        if bwrap is None:
+            raise SandboxError(f"bubblewrap is not installed. {_INSTALL}")
+        if confinement.network not in ("none", "open"):
+            raise SandboxError("bubblewrap cannot limit the network to hosts. Set `sandbox: srt`.")
+        ports = confinement.ports if confinement.network == "none" else ()
+        async with bridge(ports, socat) as bridged:
+            needed = [*bridged.read, *(program_paths(socat) if socat and ports else ())]
+            flags = _flags(replace(confinement, read=[*confinement.read, *needed]))
+            inside = [*bridged.prefix, *(TAKE_TERMINAL if terminal is not None else ()), *argv]
+            # In memory, the environment is in no argument list, and cannot steer bubblewrap itself.
+            with open(os.memfd_create("flags"), "w+b") as memory:
+                memory.write(b"".join(os.fsencode(flag) + b"\0" for flag in flags))
+                memory.seek(0)
+                command = [str(bwrap), "--args", str(memory.fileno()), "--", *inside]
+                async with launch(command, env={}, terminal=terminal, pass_fds=[memory.fileno()]) as process:
+                    yield Running(process)
+
+
+def _flags(confinement: Confinement) -> Iterator[str]:
+    yield from ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent")
+    if confinement.network == "open":
+        yield "--share-net"
+    layout = lay_out(confinement)
+    yield from ("--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--tmpfs", "/run")
+    for path, access in layout.rules.items():
+        if access != "hide":
+            yield from ("--bind" if access == "write" else "--ro-bind", str(path), str(path))
+        elif path.is_dir():
+            yield from ("--tmpfs", str(path))
+        else:
+            yield from ("--ro-bind", os.devnull, str(path))
+    for link, target in layout.links.items():
+        yield from ("--symlink", target, str(link))
+    yield from ("--proc", "/proc", "--dev", "/dev", "--remount-ro", "/", "--chdir", str(confinement.cwd))
+    for name, value in confinement.env.items():
+        yield from ("--setenv", name, value)

@@ -1,0 +1,96 @@
+"""Which paths a confined program sees: the system's folders, what it was granted, and nothing else."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from workcore.providers.sandbox import Confinement, SandboxError
+
+Access = Literal["hide", "read", "write"]
+
+_LINUX = "usr bin sbin lib lib32 lib64 libx32 etc opt sys snap nix/store gnu/store"
+_MACOS = "usr bin sbin opt System Library Applications private/etc private/var/db private/var/select"
+SYSTEM = [Path("/", name) for name in (_MACOS if sys.platform == "darwin" else _LINUX).split()]
+
+_MOST_LINKS = 40
+
+
+@dataclass(frozen=True)
+class Layout:
+    rules: dict[Path, Access]
+    """By real path, outer folders first. Each differs from what its folder would give it."""
+    links: dict[Path, str]
+    """The links in hidden folders that lead to a granted path, with their targets."""
+
+
+def within(path: Path, folders: Iterable[Path]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def lay_out(confinement: Confinement, *, system: bool = True) -> Layout:
+    """Settle the rules. `system` is false where an image brings the system's folders."""
+    if not confinement.cwd.is_dir():
+        raise SandboxError(f"Cannot start in {confinement.cwd}: it is not a folder.")
+    # Whoever wrote to these could have planted a link to anywhere.
+    untrusted = [path.resolve() for path in (confinement.cwd, *confinement.write)]
+    shown = [*SYSTEM, Path("/etc/resolv.conf")] if system else []
+    hidden = [*_root_only(), Path("/tmp"), Path("/run"), Path("/var/tmp")]
+    asked: list[tuple[Access, Iterable[Path]]] = [
+        ("read", shown),
+        ("hide", [*hidden, *confinement.hide]),
+        ("read", confinement.read),
+        ("write", confinement.write),
+    ]
+    wanted: dict[Path, Access] = {}
+    links: dict[Path, str] = {}
+    for access, paths in asked:
+        for path in filter(os.path.exists, paths):
+            passed = dict(_links_to(path))
+            if access == "hide":
+                wanted[path.resolve()] = access
+            elif not any(within(link, untrusted) for link in passed):
+                wanted[path.resolve()] = access
+                links |= passed
+
+    rules: dict[Path, Access] = {}
+    for path in sorted(wanted):
+        if wanted[path] != _access(path, rules):
+            rules[path] = wanted[path]
+    return Layout(rules, {link: to for link, to in links.items() if _access(link, rules) == "hide"})
+
+
+def _access(path: Path, rules: dict[Path, Access]) -> Access:
+    return next((rules[folder] for folder in path.parents if folder in rules), "hide")
+
+
+def _links_to(path: Path) -> Iterator[tuple[Path, str]]:
+    """Each link that is followed on the way to a path."""
+    here, ahead, followed = Path("/"), list(path.absolute().parts), 0
+    while ahead and followed < _MOST_LINKS:
+        step = Path(os.path.normpath(here / ahead.pop(0)))
+        if step.is_symlink():
+            target = step.readlink()
+            yield step, str(target)
+            ahead[:0] = target.parts
+            followed += 1
+        else:
+            here = step
+
+
+@cache
+def _root_only() -> list[Path]:
+    """Password hashes, host keys and the like, which a program started by root would own."""
+    if os.geteuid() != 0:
+        return []
+    found = []
+    for folder, folders, files in os.walk(Path("/etc").resolve()):
+        for name in [*folders, *files]:
+            path = Path(folder, name)
+            if not path.lstat().st_mode & stat.S_IROTH:
+                found.append(path)
+    return found

@@ -1,0 +1,84 @@
+"""Loopback ports of the host, carried into a sandbox without a network through Unix sockets."""
+
+import asyncio
+import shlex
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from workcore.providers.sandbox import SandboxError
+
+NO_SOCAT = "Reaching the host's ports needs socat: run `workcore doctor --install socat`."
+
+# The program starts only once the port listens. The subshell keeps socat from being the program's child.
+_LISTEN = """\
+pid=$({socat} -t 3600 TCP4-LISTEN:{port},bind=127.0.0.1,fork,reuseaddr,nodelay,backlog=128 \
+UNIX-CONNECT:{socket} </dev/null >/dev/null 2>&1 & echo $!)
+until {grep} -q ':{port:04X} 00000000:0000 0A' /proc/net/tcp; do
+  kill -0 $pid 2>/dev/null || {{ echo 'The sandbox cannot listen on port {port}.' >&2; exit 125; }}
+done
+"""
+
+
+@dataclass(frozen=True)
+class Bridge:
+    read: Sequence[Path] = ()
+    """What the inner end must see."""
+    prefix: Sequence[str] = ()
+    """Goes before the program, inside."""
+
+
+@asynccontextmanager
+async def bridge(ports: Sequence[int], socat: Path | None) -> AsyncIterator[Bridge]:
+    if not ports:
+        yield Bridge()
+        return
+    if socat is None:
+        raise SandboxError(NO_SOCAT)
+    relays: set[asyncio.Task[None]] = set()
+
+    def accept(port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.create_task(_relay(port, reader, writer))
+        relays.add(task)
+        task.add_done_callback(relays.discard)
+        task.add_done_callback(lambda _: writer.close())
+
+    async with AsyncExitStack() as stack:
+        folder = Path(stack.enter_context(short_folder())).resolve()
+        script = ""
+        for port in dict.fromkeys(ports):
+            socket = folder / str(port)
+            stack.callback((await asyncio.start_unix_server(partial(accept, port), socket)).close)
+            script += _LISTEN.format(
+                socat=shlex.quote(str(socat)), grep="command -p grep", port=port, socket=socket
+            )
+        try:
+            yield Bridge([folder], ["/bin/sh", "-c", script + 'exec "$@"', "sh"])
+        finally:
+            for task in relays:
+                task.cancel()
+            await asyncio.gather(*relays, return_exceptions=True)
+
+
+def short_folder() -> tempfile.TemporaryDirectory[str]:
+    """A private folder for Unix sockets, whose paths are limited to about 100 bytes. TMPDIR may be longer."""
+    return tempfile.TemporaryDirectory(prefix="workcore-", dir="/tmp")
+
+
+async def _relay(port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with suppress(OSError, ExceptionGroup):
+        answers, questions = await asyncio.open_connection("127.0.0.1", port)
+        with closing(questions):
+            async with asyncio.TaskGroup() as both:
+                both.create_task(_copy(reader, questions))
+                both.create_task(_copy(answers, writer))
+
+
+async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    while chunk := await reader.read(2**16):
+        writer.write(chunk)
+        await writer.drain()
+    writer.write_eof()

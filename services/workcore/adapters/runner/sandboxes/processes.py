@@ -1,0 +1,88 @@
+"""Starting a sandbox's outermost program, and ending all that belongs to it."""
+
+import asyncio
+import os
+import signal
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from workcore.providers.sandbox import SandboxError
+
+LINE_LIMIT = 64 * 2**20
+"""One message of an agent is one line, and may hold images."""
+
+TAKE_TERMINAL = ("setsid", "--ctty", "--wait")
+"""Run inside a process namespace, this gives a shell job control, on its own terminal only."""
+
+
+@dataclass(frozen=True)
+class Running:
+    process: asyncio.subprocess.Process
+    denied: Callable[[], list[str]] = list
+
+    def denied_hosts(self) -> list[str]:
+        return self.denied()
+
+
+@asynccontextmanager
+async def launch(
+    argv: Sequence[str | Path],
+    *,
+    env: Mapping[str, str],
+    cwd: Path = Path("/"),
+    terminal: int | None = None,
+    pass_fds: Sequence[int] = (),
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """Run a program in a new session, away from the caller's terminal, and leave none of that session.
+
+    The kernel's signal for a parent's death follows the thread that spawned. So this must stay on the
+    loop's thread, which outlives the block, and never move to a worker.
+    """
+    stream = asyncio.subprocess.PIPE if terminal is None else terminal
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *argv,
+            stdin=stream,
+            stdout=stream,
+            stderr=stream,
+            env=dict(env),
+            cwd=cwd,
+            pass_fds=pass_fds,
+            start_new_session=True,
+            limit=LINE_LIMIT,
+        )
+    except (OSError, ValueError) as error:
+        raise SandboxError(f"Cannot start {argv[0]}: {error}") from error
+    try:
+        yield process
+    finally:
+        await _end(process)
+
+
+async def _end(process: asyncio.subprocess.Process) -> None:
+    try:
+        # An id that is in use after its process was reaped belongs to somebody else.
+        if process.returncode is None or not psutil.pid_exists(process.pid):
+            # The first process of a namespace is in the session, and is the last of that namespace to go.
+            while _kill_session(process.pid) or process.returncode is None:
+                await asyncio.sleep(0.002)
+    finally:
+        # Unread output would keep the pipes open for ever, and asyncio has no public way to close them.
+        process._transport.close()  # type: ignore[attr-defined]
+    await process.wait()
+
+
+def _kill_session(session: int) -> bool:
+    """Whether any of it was still alive."""
+    alive = False
+    for pid in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if os.getsid(pid) == session:
+                os.kill(pid, signal.SIGKILL)
+                member = psutil.Process(pid)
+                alive |= member.status() != psutil.STATUS_ZOMBIE or member.num_threads() > 1
+    return alive

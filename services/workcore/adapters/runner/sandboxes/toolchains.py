@@ -1,0 +1,119 @@
+"""What must stay readable for the programs on a PATH to work, wherever they are installed."""
+
+import os
+import site
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import workcore
+from workcore.adapters.runner.sandboxes.layout import SYSTEM, within
+
+# A folder with one of these beside its `bin` is an installation, and nobody's documents.
+_INSTALLATION = (
+    "pyvenv.cfg",
+    "conda-meta",
+    "libexec",
+    "lib/python3*",
+    "lib/node_modules",
+    "lib/ruby",
+    "lib/rustlib",
+    "lib/modules",
+    "lib/*.jar",
+    "pkg/tool",
+    "Cellar",
+)
+
+# For a folder on PATH: the variable by which its programs find the rest, and that one's place under HOME.
+_MANAGERS = {
+    ".cargo/bin": ("RUSTUP_HOME", ".rustup"),
+    ".pyenv/bin": ("PYENV_ROOT", ".pyenv"),
+    ".pyenv/shims": ("PYENV_ROOT", ".pyenv"),
+    ".rbenv/shims": ("RBENV_ROOT", ".rbenv"),
+    ".nodenv/shims": ("NODENV_ROOT", ".nodenv"),
+    ".asdf/shims": ("ASDF_DATA_DIR", ".asdf"),
+    "mise/shims": ("MISE_DATA_DIR", ".local/share/mise"),
+    ".volta/bin": ("VOLTA_HOME", ".volta"),
+}
+_HOMES = ("JAVA_HOME", "GOROOT", "DOTNET_ROOT", *(variable for variable, _ in _MANAGERS.values()))
+_VERSIONS = ("PYENV_VERSION", "RBENV_VERSION", "NODENV_VERSION", "RUSTUP_TOOLCHAIN")
+
+
+@dataclass(frozen=True)
+class Toolchains:
+    read: list[Path]
+    env: dict[str, str]
+    """PATH, and what lets the programs find their files under another HOME."""
+
+
+def toolchains(path: str, environ: Mapping[str, str], home: Path, private: Sequence[Path]) -> Toolchains:
+    """Never shows the home, one of the `private` folders, or a folder that holds one, as a whole."""
+    guarded = [each.resolve() for each in (home, home / ".local", home / ".local/share", *private)]
+
+    def showable(folder: Path) -> bool:
+        real = folder.resolve()
+        return folder.is_absolute() and not any(each.is_relative_to(real) for each in guarded)
+
+    entries = list(dict.fromkeys(Path(entry) for entry in path.split(os.pathsep)))
+    folders = [entry for entry in entries if os.path.isdir(entry) and showable(entry)]  # noqa: PTH112
+    env = {name: environ[name] for name in (*_HOMES, *_VERSIONS) if name in environ}
+    for folder in folders:
+        if manager := _MANAGERS.get("/".join(folder.parts[-2:])):
+            env.setdefault(manager[0], str(home / manager[1]))
+    read = [Path(env[name]) for name in _HOMES if name in env]
+    if home / ".local/bin" in folders:
+        read += (home / ".local/lib").glob("python3*")
+        env["PYTHONUSERBASE"] = str(home / ".local")
+
+    seen: set[Path] = set()
+    for folder in folders:
+        read += _needed_by(folder, seen)
+    env["PATH"] = os.pathsep.join(map(str, folders))
+    return Toolchains([each for each in dict.fromkeys(read) if showable(each)], env)
+
+
+def interpreter_paths() -> list[Path]:
+    """What `sys.executable -m workcore...` reads, also when Workcore is an editable install."""
+    sites = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
+    paths = [sys.executable, sys.prefix, sys.base_prefix, *sites, *workcore.__path__]
+    return [Path(path) for path in dict.fromkeys(paths)]
+
+
+def program_paths(program: Path) -> list[Path]:
+    """What one program needs: itself, and the installation or the Node packages that it belongs to."""
+    real = program.resolve()
+    if packages := [folder for folder in real.parents if folder.name == "node_modules"]:
+        return [program, packages[-1]]
+    return [program, *_installation(real.parent)]
+
+
+def _needed_by(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """A folder of programs, its installation, and whatever its links lead to."""
+    real = folder.resolve()
+    yield folder
+    if real in seen or real in (Path("/usr/bin"), Path("/usr/sbin")) or not os.access(real, os.R_OK):
+        return
+    seen.add(real)
+    yield from _installation(folder)
+    for link in real.iterdir():
+        if link.is_symlink() and os.path.isfile(link) and os.access(link, os.X_OK):  # noqa: PTH113
+            target = link.resolve()
+            if within(target, [real, *SYSTEM]):
+                continue
+            yield from program_paths(link)
+            # A tool in its own virtual environment links on to an interpreter.
+            if (target.parent.parent / "pyvenv.cfg").exists():
+                yield from _needed_by(target.parent, seen)
+
+
+def _installation(folder: Path) -> list[Path]:
+    prefix = folder.parent
+    if folder.name == ".bin" and prefix.name == "node_modules":
+        return [prefix]
+    if folder.name != "bin" or not any(any(prefix.glob(mark)) for mark in _INSTALLATION):
+        return []
+    if (prefix / ".git").exists() and not (prefix / "Cellar").exists():
+        # Somebody's project, with an environment made right in it.
+        return [prefix / "pyvenv.cfg", *prefix.glob("lib*/python3*")]
+    return [prefix]
