@@ -18,6 +18,7 @@ from typing import Literal, NamedTuple, TypedDict, Unpack
 from pydantic import JsonValue
 
 from workcore.contracts.config import ToolKind
+from workcore.testing.verdicts import Details, Word, verdict_block
 
 PROGRAM = Path(__file__).resolve().with_name("program.py")
 
@@ -164,18 +165,9 @@ def usage(input_tokens: int, output_tokens: int, *, cached: int = 0, usd: float 
     return _action("usage", tokens=tokens, usd=usd)
 
 
-def verdict(
-    verdict: Literal["pass", "fail", "needs_input"] = "pass",
-    summary: str = "",
-    *,
-    decisions: Sequence[JsonValue] = (),
-    open_questions: Sequence[JsonValue] = (),
-    findings: Sequence[JsonValue] = (),
-) -> Action:
+def verdict(verdict: Word = "pass", summary: str = "", **details: Unpack[Details]) -> Action:
     """Say the closing block that Workcore asks for. A turn without one simply ends."""
-    lists = {"decisions": decisions, "open_questions": open_questions, "findings": findings}
-    block = json.dumps({"verdict": verdict, "summary": summary, **lists}, ensure_ascii=False)
-    return say(f"\n```json\n{block}\n```\n")
+    return say(verdict_block(verdict, summary, **details))
 
 
 def stop(reason: Literal["max_tokens", "max_turn_requests", "refusal", "cancelled"]) -> Action:
