@@ -1,11 +1,8 @@
 """What the data of every event has in common."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from workcore.contracts.base import Model, Text, Token
-
-Status = Literal["queued", "running", "waiting", "blocked", "completed", "failed", "cancelled"]
-Ending = Literal["completed", "failed", "cancelled"]
 
 
 class Data(Model):

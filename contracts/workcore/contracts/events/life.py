@@ -6,8 +6,9 @@ from typing import Literal
 from workcore.contracts.base import Name, Text, Token
 from workcore.contracts.config import Retention
 from workcore.contracts.events.attempts import Site
-from workcore.contracts.events.base import Data, Ending, FromRunner, Milestone, ToRunner
+from workcore.contracts.events.base import Data, FromRunner, Milestone, ToRunner
 from workcore.contracts.events.requests import Inheritance
+from workcore.contracts.views import Awaited, Ending
 
 
 class StepRequested(Data):
@@ -56,9 +57,6 @@ class FlowEnded(Data):
     @property
     def once(self) -> str:
         return "ended"
-
-
-Awaited = Literal["capability", "runner", "quota", "login", "fix", "answer", "approval", "resume", "pick"]
 
 
 class WorkParked(Milestone):

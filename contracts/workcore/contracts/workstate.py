@@ -1,0 +1,118 @@
+"""The Effective Work State: all that is known of one Work, with facts kept apart from claims."""
+
+from datetime import datetime
+from typing import Literal
+
+from workcore.contracts.base import Model
+from workcore.contracts.capabilities import Verdict
+from workcore.contracts.evidence import Action, Artifact, Checkpoint, Claim, Outcome, Usage
+from workcore.contracts.handoff import Handoff, Note
+from workcore.contracts.resolution import Objective
+from workcore.contracts.views import WorkSummary
+
+
+class Launch(Model):
+    """What attempts, checks and shells have in common. Everything here is a fact."""
+
+    id: str
+    """As `logs` takes it: `3`, `check-1` or `shell-1`."""
+    n: int
+    step: int
+    round: int
+    runner: str
+    outcome: Outcome | None = None
+    """None while it is live."""
+    why: str
+    """Why it was planned."""
+    reason: str | None = None
+    """Why it ended as it did."""
+    planned_at: datetime
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    seconds: float = 0
+    tree: str | None = None
+    """The tree that it left, and that its result counts for."""
+    changed: bool = False
+    artifacts: list[Artifact] = []
+    denied_hosts: list[str] = []
+    late: Checkpoint | None = None
+    """Work that came in after the attempt was given up as lost. It is evidence, and advanced nothing."""
+
+
+class Attempt(Launch):
+    role: str
+    profile: str
+    harness: str | None = None
+    """None for a profile with a `command`."""
+    model: str | None = None
+    continuation: Literal["fresh", "resume"]
+    differed: list[str] = []
+    degradations: list[str] = []
+    session: str | None = None
+    usage: Usage = Usage()
+    claim: Claim | None = None
+    """The agent's own words."""
+
+
+class Check(Launch):
+    name: str
+    command: str
+    exit_code: int | None = None
+
+
+class Shell(Launch):
+    by: str
+
+
+class Approval(Model):
+    id: str
+    action: Action
+    attempt: str | None = None
+    state: Literal["pending", "approved", "denied", "expired", "moot"] = "pending"
+    """`moot` when the Work ended first."""
+    by: str | None = None
+    requested_at: datetime
+    expires_at: datetime
+
+
+class Conflict(Model):
+    """Two sources disagree. It is shown, never settled silently."""
+
+    kind: Literal["claim", "stale", "branch", "artifact", "drift"]
+    text: str
+
+
+class Source(Model):
+    """Where one part of the state comes from. The list is in order of authority."""
+
+    part: str
+    source: Literal["objective snapshot", "flow", "ledger", "evidence", "git", "approvals", "agent"]
+    time: datetime | None
+    note: str = ""
+
+
+class WorkState(WorkSummary):
+    objective: Objective
+    flow: str
+    steps: list[str] = []
+    """The names of the built-in flow's steps."""
+    attempts: list[Attempt] = []
+    checks: list[Check] = []
+    shells: list[Shell] = []
+    approvals: list[Approval] = []
+    messages: list[Note] = []
+    checkpoint: Checkpoint | None = None
+    saved: list[str] = []
+    """Refs, in the checkpoint's mirror, of work that clean-up found unsaved."""
+    verdicts: list[Verdict] = []
+    degradations: list[str] = []
+    conflicts: list[Conflict] = []
+    sources: list[Source] = []
+
+
+class HandoffView(Model):
+    """A handoff as its attempt got it."""
+
+    record: Handoff
+    markdown: str
+    """With the plan and the open findings in full."""

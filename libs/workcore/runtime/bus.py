@@ -1,0 +1,196 @@
+"""One process's connection to NATS: acknowledged publishing, durable consumers, and request/reply."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from urllib.parse import quote
+
+from faststream.nats import NatsBroker, NatsMessage
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.errors import Error as NatsError
+
+from workcore.contracts.envelope import CONTENT_TYPE, MAX_EVENT_BYTES, Event
+from workcore.contracts.events import Data
+from workcore.runtime import topology
+from workcore.runtime.consumer import Consumer, Handler
+from workcore.runtime.letters import Heard, Letter, read
+from workcore.runtime.settings import Settings
+from workcore.runtime.tasks import background
+
+PUBLISH_SECONDS = 5
+INSPECTION_SECONDS = 15
+
+log = logging.getLogger(__name__)
+
+BusDown = (NatsError, TimeoutError)
+"""What publishing or asking raises in an outage."""
+
+
+class Bus:
+    """FastStream holds the connection and the request/reply handlers.
+
+    The event stream uses its JetStream client directly: FastStream hands over a batch only when
+    it is full or has timed out, and its work per message would double the CPU that a Work costs.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._replicas = settings.stream_replicas
+        self._consumers: list[Consumer] = []
+        self._recoveries: list[Callable[[str], Awaitable[None]]] = []
+        self._reconnected = asyncio.Event()
+        self.epoch = ""
+        """When the stream was created. It changes when JetStream's store is lost."""
+        self.broker = NatsBroker(
+            settings.secret("nats_url").split(","),
+            max_reconnect_attempts=-1,
+            reconnect_time_wait=0.25,
+            ping_interval=10,
+            reconnected_cb=self._on_reconnect,
+            error_cb=self._on_error,
+            logger=None,
+            graceful_timeout=1,
+        )
+        self.nats: Client
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[None]:
+        self.nats = await self.broker.connect()
+        self.jetstream = self.nats.jetstream()
+        try:
+            await self.inspect()
+            async with background(self._keep_inspecting()):
+                yield
+        finally:
+            with suppress(*BusDown):
+                await self.broker.stop()
+
+    async def publish(self, *events: Event[Data]) -> None:
+        """Returns once JetStream has stored them all."""
+        await self.post(Letter.of(event) for event in events)
+
+    async def post(self, letters: Iterable[Letter]) -> None:
+        receipts = []
+        try:
+            for letter in letters:
+                headers = {"Content-Type": CONTENT_TYPE}
+                if letter.id:
+                    headers["Nats-Msg-Id"] = letter.id
+                if letter.hop:
+                    headers["traceparent"] = letter.hop
+                receipts.append(
+                    await self.jetstream.publish_async(
+                        letter.subject, letter.body, PUBLISH_SECONDS, topology.STREAM, headers
+                    )
+                )
+            async with asyncio.timeout(PUBLISH_SECONDS):
+                for receipt in receipts:
+                    await receipt
+        except BaseException:
+            for receipt in receipts:
+                # An abandoned receipt would hold one of the client's slots for ever.
+                if not receipt.cancel() and not receipt.cancelled():
+                    receipt.exception()
+            raise
+
+    def hearing(
+        self, name: str, subjects: Sequence[str], handle: Callable[[list[Heard]], Awaitable[None]]
+    ) -> AbstractAsyncContextManager[None]:
+        """Hand `handle` batches of events, at least once, and acknowledge them when it returns.
+
+        Replicas that share a `name` share the events. One batch is handled at a time, so a handler
+        with slow work records it durably and returns.
+        """
+        return self.consuming(name, subjects, lambda batch: handle([read(message) for message in batch]))
+
+    @asynccontextmanager
+    async def consuming(self, name: str, subjects: Sequence[str], handle: Handler) -> AsyncIterator[None]:
+        consumer = Consumer(name, subjects, handle, self.bury)
+        subscriptions = [
+            await self.nats.subscribe(str(durable.deliver_subject), name, consumer.receive)
+            for durable in consumer.durables
+        ]
+        await self._inspect_consumer(consumer)
+        self._consumers.append(consumer)
+        try:
+            async with background(consumer.run(), consumer.extend_deadlines()):
+                yield
+        finally:
+            self._consumers.remove(consumer)
+            for subscription in subscriptions:
+                with suppress(*BusDown):
+                    await subscription.unsubscribe()
+
+    @asynccontextmanager
+    async def answering(
+        self, subject: str, answer: Callable[[Msg], Awaitable[bytes]], *, group: str = ""
+    ) -> AsyncIterator[None]:
+        """Answer plain requests, many at a time."""
+
+        async def respond(message: NatsMessage) -> bytes:
+            return await answer(message.raw_message)
+
+        async def undecoded(message: object) -> None:
+            """`answer` reads the bytes itself, whatever content type they claim."""
+
+        subscriber = self.broker.subscriber(subject, queue=group, max_workers=256, persistent=False)
+        subscriber(respond, decoder=undecoded)
+        await subscriber.start()
+        try:
+            yield
+        finally:
+            with suppress(*BusDown):
+                await subscriber.stop()
+
+    async def ask(self, subject: str, question: bytes, timeout: float) -> bytes:
+        return (await self.broker.request(question, subject, timeout=timeout)).body
+
+    async def bury(self, consumer: str, message: Msg, reason: str) -> None:
+        headers = {"Subject": quote(message.subject), "Reason": quote(reason[:1000])}
+        body = message.data[: MAX_EVENT_BYTES + 1]
+        await self.jetstream.publish(topology.dead_letters_of(consumer), body, headers=headers)
+
+    def after_outage(self, recover: Callable[[str], Awaitable[None]]) -> None:
+        """Call `recover` with the stream's epoch after each reconnection, and when the stream is new."""
+        self._recoveries.append(recover)
+
+    @property
+    def lags(self) -> dict[str, int]:
+        """Each consumer's unhandled events, as of the last inspection."""
+        return {consumer.name: consumer.lag for consumer in self._consumers}
+
+    async def inspect(self) -> None:
+        """Make sure that the stream and this process's consumers exist. Raises in an outage."""
+        self.epoch = str((await topology.ensure_stream(self.jetstream, self._replicas)).created)
+        for consumer in list(self._consumers):
+            await self._inspect_consumer(consumer)
+
+    async def _inspect_consumer(self, consumer: Consumer) -> None:
+        found = await asyncio.gather(*(topology.ensure_durable(self.jetstream, d) for d in consumer.durables))
+        consumer.lag = sum((info.num_pending or 0) + (info.num_ack_pending or 0) for info in found)
+
+    async def _keep_inspecting(self) -> None:
+        recovered: str | None = self.epoch
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._reconnected.wait(), INSPECTION_SECONDS if recovered else 0.5)
+                self._reconnected.clear()
+                recovered = None
+            if self.nats.is_closed:
+                raise ConnectionError("NATS closed the connection for good; check WORKCORE_NATS_URL")
+            try:
+                await self.inspect()
+                if recovered != (epoch := self.epoch):
+                    for recover in self._recoveries:
+                        await recover(epoch)
+                    recovered = epoch
+            except Exception as error:
+                log.warning("the bus is not whole yet: %r", error)
+                recovered = None
+
+    async def _on_reconnect(self) -> None:
+        self._reconnected.set()
+
+    async def _on_error(self, error: Exception) -> None:
+        log.warning("NATS: %r", error)

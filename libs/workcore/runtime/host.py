@@ -1,0 +1,69 @@
+"""Runs any set of services in one process. Entry-point group: `workcore.services`."""
+
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+
+from workcore.runtime.bus import Bus
+from workcore.runtime.settings import Settings
+
+KERNEL = ("resolver", "capability", "handoff", "correlation", "reaper")
+"""The services that own a slice of the ledger."""
+
+
+class Environments:
+    """Where each project's `env:` secrets are read from: this process's variables, unless it was given others.
+
+    They are kept per project and in memory only, so that one project's key never serves another.
+    """
+
+    def __init__(self) -> None:
+        self._shared: dict[str, Mapping[str, str]] = {}
+        self.listeners: list[Callable[[str], Awaitable[None]]] = []
+        """Each is awaited with the project whose variables changed."""
+
+    def of(self, project: str) -> Mapping[str, str]:
+        return self._shared.get(project, os.environ)
+
+    async def share(self, project: str, environ: Mapping[str, str]) -> None:
+        self._shared[project] = environ
+        for listener in self.listeners:
+            await listener(project)
+
+
+@dataclass
+class Host:
+    """What the services of one process share."""
+
+    settings: Settings
+    bus: Bus
+    environments: Environments = field(default_factory=Environments)
+    url: str | None = None
+    """Set by the gateway once it listens."""
+    busy: list[Callable[[], Awaitable[bool]]] = field(default_factory=list)
+    """Each says whether its service has something to do or to watch. An embedded stack stops when none has."""
+    checks: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+    """Each raises while its service is not ready."""
+
+
+Service = Callable[[Host], AbstractAsyncContextManager[None]]
+"""Ready once it is entered; drained once it is left."""
+
+
+def available() -> list[str]:
+    return sorted(entry_points(group="workcore.services").names)
+
+
+@asynccontextmanager
+async def hosting(services: Sequence[str | Service], settings: Settings) -> AsyncIterator[Host]:
+    """Start services, given by name or as such, in order; and stop them in reverse."""
+    installed = entry_points(group="workcore.services")
+    host = Host(settings, Bus(settings))
+    host.checks.append(host.bus.inspect)
+    async with host.bus.connected(), AsyncExitStack() as running:
+        for service in services:
+            start: Service = installed[service].load() if isinstance(service, str) else service
+            await running.enter_async_context(start(host))
+        yield host

@@ -1,0 +1,55 @@
+"""How one process is set up: `WORKCORE_*` environment variables."""
+
+from pathlib import Path
+
+import platformdirs
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from workcore.contracts.base import Name, Token
+from workcore.contracts.identity import DEFAULT_SPACE
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="WORKCORE_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("workcore"))
+    """The data folder. A runner keeps everything in its `runner` subfolder."""
+    tools: Path | None = None
+    """Pinned programs. By default, `tools` in the data folder."""
+
+    database_url: SecretStr | None = None
+    """A libpq URL. The login is the service's own role, or a member of it."""
+    nats_url: SecretStr | None = None
+    """With `user:password@`. Several servers are separated by commas."""
+    stream_replicas: PositiveInt = 1
+
+    host: str = "127.0.0.1"
+    port: int = 8420
+    """Where the gateway listens; 0 takes a free port."""
+    owner_token: SecretStr | None = None
+    """The gateway's first token, which is an admin of every space."""
+    embedded: bool = False
+    """Set by the embedded stack, whose one user may hand it their environment."""
+
+    space: Token = DEFAULT_SPACE
+    """The space that a runner serves, and that bots and the owner's token speak to."""
+    runner: Token = "local"
+    labels: list[Name] = []
+    slots: PositiveInt = 4
+    heartbeat_seconds: PositiveFloat = 15
+
+    @property
+    def tools_folder(self) -> Path:
+        return self.tools or self.home / "tools"
+
+    def secret(self, name: str) -> str:
+        """A setting that this process cannot do without."""
+        value: SecretStr | None = getattr(self, name)
+        if value is None:
+            raise MissingSetting(f"set WORKCORE_{name.upper()}; this service cannot start without it")
+        return value.get_secret_value()
+
+
+class MissingSetting(Exception):
+    pass

@@ -1,0 +1,66 @@
+"""The one place that says which stream, consumers and subjects exist."""
+
+from contextlib import suppress
+
+from nats.js import JetStreamContext
+from nats.js.api import AckPolicy, ConsumerConfig, ConsumerInfo, StreamConfig, StreamInfo
+from nats.js.errors import NotFoundError
+
+from workcore.contracts.envelope import ALL_EVENTS
+
+STREAM = "WORKCORE"
+RETENTION_DAYS = 7
+ACK_WAIT_SECONDS = 5
+"""How long a killed process keeps its events from the others. A live one extends it."""
+
+DEAD_LETTERS = "workcore.dead.>"
+INTAKE = "workcore.intake.*"
+CHANGES = "workcore.changed"
+"""Plain NATS: the keys of the Works whose state has just been committed."""
+
+
+def timers_of(service: str) -> str:
+    return f"workcore.timers.{service}"
+
+
+def dead_letters_of(consumer: str) -> str:
+    return f"workcore.dead.{consumer}"
+
+
+def questions_for(space: str, runner: str) -> str:
+    return f"workcore.ask.{space}.{runner}"
+
+
+def durable(consumer: str, subject: str) -> ConsumerConfig:
+    """NATS 2.9 allows one filter per durable, so a consumer has one for each subject that it hears."""
+    name = "_".join([consumer, *(token for token in subject.split(".")[1:] if token not in "*>")])
+    return ConsumerConfig(
+        name=name,
+        durable_name=name,
+        filter_subject=subject,
+        # Pushed, to a group of replicas: a lone event waits for no fetch, and a burst arrives as a batch.
+        deliver_subject=f"workcore.deliver.{consumer}.{name}",
+        deliver_group=consumer,
+        ack_policy=AckPolicy.EXPLICIT,
+        ack_wait=ACK_WAIT_SECONDS,
+        max_ack_pending=1000,
+    )
+
+
+async def ensure_stream(jetstream: JetStreamContext, replicas: int) -> StreamInfo:
+    """Create the stream if it is missing. One that exists keeps what an operator has set."""
+    with suppress(NotFoundError):
+        return await jetstream.stream_info(STREAM)
+    config = StreamConfig(
+        name=STREAM,
+        subjects=[ALL_EVENTS, timers_of("*"), DEAD_LETTERS],
+        max_age=RETENTION_DAYS * 24 * 3600,
+        num_replicas=replicas,
+    )
+    return await jetstream.add_stream(config)
+
+
+async def ensure_durable(jetstream: JetStreamContext, config: ConsumerConfig) -> ConsumerInfo:
+    with suppress(NotFoundError):
+        return await jetstream.consumer_info(STREAM, str(config.name))
+    return await jetstream.add_consumer(STREAM, config)
