@@ -6,15 +6,24 @@ from typing import Protocol
 from workcore.contracts.config import Secret
 from workcore.providers.registry import installed
 
+MAX_SECRET_BYTES = 65_536
+
 
 class SecretUnavailable(Exception):
     """Says which reference failed and what to do. Never holds a value."""
 
 
 class SecretStore(Protocol):
-    """The entry point is named after the scheme. It may block, so async code calls it in a thread."""
+    """The entry point is named after the scheme. It may block, so async code calls it in a thread.
+
+    It raises `SecretUnavailable` with the cause and the remedy; `reveal` adds the reference.
+    """
 
     def __call__(self, locator: str, environ: Mapping[str, str], /) -> str: ...
+
+
+def missing_extra(extra: str) -> SecretUnavailable:
+    return SecretUnavailable(f"this store is an extra; run `pip install 'workcore[{extra}]'`")
 
 
 def reveal(reference: Secret, environ: Mapping[str, str]) -> str:
@@ -23,4 +32,15 @@ def reveal(reference: Secret, environ: Mapping[str, str]) -> str:
     if scheme not in stores:
         raise SecretUnavailable(f"no secret store is called {scheme}; use one of {', '.join(sorted(stores))}")
     store: SecretStore = stores[scheme].load()
-    return store(locator, environ)
+    try:
+        return _usable(store(locator, environ))
+    except SecretUnavailable as error:
+        raise SecretUnavailable(f"secret {reference.secret}: {error}") from None
+
+
+def _usable(value: str) -> str:
+    if not value.strip():
+        raise SecretUnavailable("it is empty; give it a value")
+    if "\0" in value or len(value.encode(errors="replace")) > MAX_SECRET_BYTES:
+        raise SecretUnavailable(f"no variable can hold it; store text of at most {MAX_SECRET_BYTES:,} bytes")
+    return value

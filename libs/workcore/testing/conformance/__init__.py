@@ -1,0 +1,1 @@
+"""One suite for each kind of provider, which all its implementations pass."""

@@ -1,0 +1,26 @@
+"""`keyring:SERVICE/USER`: the system's keyring, through the `keyring` package."""
+
+from collections.abc import Mapping
+
+from workcore.providers.secrets import SecretUnavailable, missing_extra
+
+
+def read(locator: str, _environ: Mapping[str, str], /) -> str:
+    service, _, user = locator.rpartition("/")
+    if not (service and user):
+        raise SecretUnavailable("write it as keyring:SERVICE/USER")
+    try:
+        import keyring
+    except ImportError:
+        raise missing_extra("keyring") from None
+    try:
+        value = keyring.get_password(service, user)
+    # Backends let their own libraries' errors through.
+    except Exception as error:
+        raise SecretUnavailable(
+            f"the keyring did not answer ({type(error).__name__}); unlock it, or where there is none, "
+            "use an env: or file: secret"
+        ) from None
+    if value is None:
+        raise SecretUnavailable(f"the keyring has no such entry; run `keyring set {service} {user}`")
+    return value
