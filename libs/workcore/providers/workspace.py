@@ -93,13 +93,13 @@ class Workspaces(Protocol):
     def publish(self, place: Place) -> None:
         """Push this generation's checkpoints and artifacts to `workspace.remote`, if there is one."""
 
-    def read(self, place: Place, artifact: Artifact) -> bytes:
+    def read(self, project: str, artifact: Artifact) -> bytes:
         """The content, verified against its digest."""
 
-    def diff(self, place: Place, base: str, head: str, offset: int, limit: int) -> bytes:
+    def diff(self, project: str, base: str, head: str, offset: int, limit: int) -> bytes:
         """At most `limit` bytes of the patch. Fewer means that it ends there."""
 
-    def audit(self, place: Place, branch: str, artifacts: Sequence[Artifact]) -> Audit: ...
+    def audit(self, site: Site, artifacts: Sequence[Artifact], environ: Mapping[str, str]) -> Audit: ...
 
     def deliver(self, place: Place, site: Site, message: str, secrets: Collection[str] = ()) -> str:
         """Put the checkpoint's tree on the branch as one commit on the base, and return that commit.
