@@ -1,0 +1,1 @@
+"""Workspaces as worktrees of one bare mirror per project."""

@@ -1,0 +1,86 @@
+"""Choosing and pinning the commit that a generation starts from."""
+
+from workcore.adapters.runner.git.mirror import Mirror, Peer, checkpoint_ref
+from workcore.adapters.runner.git.process import GitFailed, is_object_id
+from workcore.contracts.events.attempts import Site
+from workcore.contracts.evidence import Checkpoint
+from workcore.contracts.identity import WorkId
+from workcore.providers.workspace import WorkspaceError
+
+
+def pin(origin: Peer, site: Site, work: WorkId) -> Checkpoint:
+    """Fetch the base commit, and describe it as the generation's first checkpoint."""
+    mirror = origin.mirror
+    if site.checkpoint:
+        commit, branch = site.checkpoint.base, site.checkpoint.base_branch
+        ref = mirror.keep(checkpoint_ref(work, "base", commit), commit)
+    else:
+        commit, branch = _choose(origin, site)
+        ref = checkpoint_ref(work, "base", commit)
+        _fetch(origin, commit, ref)
+    tree = mirror.git.text("rev-parse", f"{ref}^{{tree}}")
+    return Checkpoint(
+        base=commit, base_branch=branch, commit=commit, tree=tree, ref=ref, mirror=str(mirror.path)
+    )
+
+
+def _choose(origin: Peer, site: Site) -> tuple[str, str | None]:
+    named = site.base or "HEAD"
+    # A branch that was merged and deleted has left its work on the branch that it was merged into.
+    continued = [f"refs/heads/{each}" for each in (site.branch, site.base_branch) if each]
+    spellings = [named, f"refs/heads/{named}", f"refs/tags/{named}^{{}}", f"refs/tags/{named}"]
+    refs = origin.refs("HEAD", *continued, *spellings)
+    ref = next((each for each in spellings if each in refs), "")
+    target = refs.get(f"ref: {ref}", ref)
+    branch = target.removeprefix("refs/heads/") if target.startswith("refs/heads/") else None
+    tips = [refs[each] for each in continued if site.continues_branch and each in refs]
+    commit = tips[0] if tips else refs.get(ref) or _resolve(origin, site, refs.get("HEAD", ""))
+    return commit, site.base_branch or branch
+
+
+def _resolve(origin: Peer, site: Site, sample_id: str) -> str:
+    """A base that is no ref's name, such as an abbreviated commit or `HEAD~2`."""
+    if site.base is None:
+        raise WorkspaceError(
+            f"{origin} has no commit on its default branch; commit something, or name a branch with --base"
+        )
+    if is_object_id(site.base):
+        return site.base
+    if origin.folder:
+        git = origin.user.within(origin.folder)
+    else:
+        origin.mirror.create(sample_id)
+        origin.fetch("+refs/heads/*:refs/remotes/origin/*")
+        git = origin.mirror.git
+    commit = git.text("rev-parse", "--verify", "--end-of-options", f"{site.base}^{{commit}}", check=False)
+    if not is_object_id(commit):
+        raise WorkspaceError(f"{origin} has no branch, tag or commit {site.base!r}; give another --base")
+    return commit
+
+
+def _fetch(origin: Peer, commit: str, ref: str) -> None:
+    origin.mirror.create(commit)
+    try:
+        # The second ref outlives the Work, so that the next fetch brings only what is new.
+        origin.fetch(f"+{commit}:{ref}", f"+{commit}:refs/workcore/latest")
+    except GitFailed as error:
+        remedy = (
+            "this partial clone lacks some of its files, so check that commit out in full"
+            if origin.is_partial()
+            else "check that it exists there, or give another --base"
+        )
+        raise WorkspaceError(f"cannot fetch {commit} from {origin} ({error}); {remedy}") from None
+
+
+def carry(mirror: Mirror, earlier: Checkpoint, start: Checkpoint) -> tuple[str, list[str]]:
+    """The tree of earlier work merged onto a new base, and the paths that hold conflicts."""
+    if earlier.base == start.base:
+        return earlier.tree, []
+    # Two children of the old base make it the merge base, even if history was rewritten since.
+    sides = [mirror.commit(each.tree, earlier.base, "Merge side") for each in (start, earlier)]
+    merged = mirror.git.fields(
+        "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides, check=False
+    )
+    if not merged:
+        raise WorkspaceError(f"cannot merge the earlier work in {earlier.ref}; start a Work with a new key")
+    return merged[0], [path for path in merged[1:] if path]

@@ -1,0 +1,44 @@
+"""`workspace.copy`: files from the user's checkout that Git does not carry."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from workcore.adapters.runner.git import disk
+from workcore.contracts.events.attempts import Site
+from workcore.providers.workspace import WorkspaceError
+
+
+def copy_in(site: Site, root: Path) -> None:
+    for path, source in _sources(site):
+        # What the repository tracks stays as committed: checks must see the tree that is delivered.
+        if os.path.lexists(root / path):
+            continue
+        if not disk.reachable(root, path):
+            raise WorkspaceError(f"workspace.copy: {path} lies behind a link; name the file's real path")
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, root / path)
+
+
+def _sources(site: Site) -> Iterator[tuple[str, Path]]:
+    for pattern in site.workspace.copies:
+        parts = Path(pattern).parts
+        if not parts or Path(pattern).is_absolute() or not {"..", ".git"}.isdisjoint(parts):
+            raise WorkspaceError(f"workspace.copy: {pattern!r} is not inside the checkout; name one that is")
+        if site.repository.checkout is None:
+            raise WorkspaceError(
+                "workspace.copy needs a checkout on the runner, and this project has none; "
+                "have `setup` write the file from a secret"
+            )
+        checkout = Path(site.repository.checkout)
+        matches = [checkout / pattern] if (checkout / pattern).exists() else list(checkout.glob(pattern))
+        if not matches:
+            raise WorkspaceError(
+                f"workspace.copy: {checkout} has no {pattern}; create it, or take it off the list"
+            )
+        for match in matches:
+            for source in match.rglob("*") if match.is_dir() else [match]:
+                path = source.relative_to(checkout)
+                if source.is_file() and ".git" not in path.parts:
+                    yield str(path), source

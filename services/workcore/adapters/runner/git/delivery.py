@@ -1,0 +1,110 @@
+"""Putting a checkpoint's tree on the Work's branch, as one commit on the base."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from workcore.adapters.runner.git import changes, lfs
+from workcore.adapters.runner.git.mirror import Peer, generation_refs
+from workcore.adapters.runner.git.process import GitFailed
+from workcore.contracts.events.attempts import Site
+from workcore.contracts.evidence import Checkpoint
+from workcore.contracts.identity import WorkId
+from workcore.providers.workspace import BranchMoved, WorkspaceError
+
+_IDENTITY = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$"
+_REMEDIES = {
+    "currently checked out": "that branch is checked out there, so switch to another",
+    "hook declined": "a hook there refused it, so meet or change that rule",
+    "exists; cannot create": "another branch's name is in the way, so rename that branch",
+}
+
+
+@dataclass(frozen=True)
+class Delivery:
+    origin: Peer
+    site: Site
+    work: WorkId
+    checkpoint: Checkpoint
+
+    @property
+    def _trailer(self) -> str:
+        return f"Workcore-Work: {self.work}"
+
+    def make(self, message: str, secrets: Collection[str]) -> str:
+        mirror, base = self.origin.mirror, self.checkpoint.base
+        if delivered := self._look():
+            return delivered
+        if paths := changes.holding_secrets(mirror, base, self.checkpoint.commit, secrets):
+            raise WorkspaceError(
+                f"the change holds a secret's value in {_masked(', '.join(changes.listed(paths)), secrets)}; "
+                "have it removed with `workcore say`, and consider rotating the secret"
+            )
+        commit = self._commit(_masked(message, secrets))
+        try:
+            if lfs.is_used(mirror, base):
+                lfs.push(self.origin, base, commit)
+            self.origin.push(f"{commit}:refs/heads/{self.site.branch}")
+        except GitFailed as error:
+            # Somebody may have been quicker, or only the answer was lost.
+            if delivered := self._look():
+                return delivered
+            remedies = (remedy for sign, remedy in _REMEDIES.items() if sign in str(error))
+            raise WorkspaceError(
+                f"cannot push {self.site.branch} to {self.origin}: "
+                f"{next(remedies, 'check your access to it')}, then retry ({error})"
+            ) from None
+        mirror.keep(f"{generation_refs(self.work)}/delivered/{commit}", commit)
+        return commit
+
+    def _look(self) -> str | None:
+        """The commit that an earlier try delivered, or None when the branch is free to take one."""
+        branch, base = self.site.branch, self.checkpoint.base
+        tip = self.origin.tip(branch)
+        if tip is None or (tip == base and self.site.continues_branch):
+            return None
+        self.origin.fetch(tip)
+        log = self.origin.mirror.git.fields("log", "-z", "--format=%H %T %P%n%B", f"{base}..{tip}")
+        ours = [lines[0].split() for entry in log if self._trailer in (lines := entry.split("\n"))]
+        for commit, *content in ours:
+            if content == [self.checkpoint.tree, base]:
+                return commit
+        if ours or self.site.continues_branch:
+            raise BranchMoved(
+                f"{branch} moved to {tip[:12]} during this generation; retry to carry the work onto it"
+            )
+        raise WorkspaceError(
+            f"{self.origin} already has a branch {branch} that this Work did not make; "
+            "rename or delete it, then retry"
+        )
+
+    def _commit(self, message: str) -> str:
+        """Made in the mirror, with the identity and signing that the user's checkout would use."""
+        checkout = self.site.repository.checkout
+        user = self.origin.user.within(Path(checkout if checkout and Path(checkout).is_dir() else "/"))
+        identity = {"user.name": "Workcore", "user.email": "workcore@localhost"} | user.settings(_IDENTITY)
+        signs = identity.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
+        git = user.configured(identity | {"i18n.commitEncoding": "UTF-8"})
+        try:
+            return git.setting(GIT_DIR=self.origin.mirror.path).text(
+                *("commit-tree", self.checkpoint.tree, "-p", self.checkpoint.base),
+                "--gpg-sign" if signs else "--no-gpg-sign",
+                stdin=self._with_trailer(message.strip()).encode(),
+            )
+        except GitFailed as error:
+            raise WorkspaceError(
+                f"cannot commit with your Git identity ({error}); unlock or fix your signing key, then retry"
+            ) from None
+
+    def _with_trailer(self, message: str) -> str:
+        if self._trailer in message.split("\n"):
+            return f"{message}\n"
+        ends_in_trailers = re.search(r"\n(\n[\w-]+: .*)+\Z", message)
+        return message + ("\n" if ends_in_trailers else "\n\n") + f"{self._trailer}\n"
+
+
+def _masked(text: str, secrets: Collection[str]) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return text
