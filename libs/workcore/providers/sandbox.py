@@ -15,6 +15,11 @@ Network = Literal["none", "open"] | Sequence[str]
 class SandboxError(Exception):
     """A program could not be started as asked. The message names the cause and the remedy."""
 
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} To fix it: {remedy}" if remedy else cause)
+        self.cause = cause
+        self.remedy = remedy
+
 
 @dataclass(frozen=True, kw_only=True)
 class Confinement:

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from workcore.providers.sandbox import SandboxError
 
-NO_SOCAT = "Reaching the host's ports needs socat: run `workcore doctor --install socat`."
+INSTALL_SOCAT = "workcore doctor --install socat"
+_FIRST_UNPRIVILEGED = 1024
 
 # The program starts only once the port listens. The subshell keeps socat from being the program's child.
 _LISTEN = """\
 pid=$({socat} -t 3600 TCP4-LISTEN:{port},bind=127.0.0.1,fork,reuseaddr,nodelay,backlog=128 \
 UNIX-CONNECT:{socket} </dev/null >/dev/null 2>&1 & echo $!)
-until {grep} -q ':{port:04X} 00000000:0000 0A' /proc/net/tcp; do
+until command -p grep -q ':{port:04X} 00000000:0000 0A' /proc/net/tcp; do
   kill -0 $pid 2>/dev/null || {{ echo 'The sandbox cannot listen on port {port}.' >&2; exit 125; }}
 done
 """
@@ -37,7 +38,12 @@ async def bridge(ports: Sequence[int], socat: Path | None) -> AsyncIterator[Brid
         yield Bridge()
         return
     if socat is None:
-        raise SandboxError(NO_SOCAT)
+        raise SandboxError("Reaching the host's ports needs socat.", INSTALL_SOCAT)
+    if min(ports) < _FIRST_UNPRIVILEGED:
+        raise SandboxError(
+            f"Loopback port {min(ports)} cannot answer inside a sandbox, where nothing is privileged.",
+            f"move the service to a port from {_FIRST_UNPRIVILEGED} up, or set `sandbox: {{network: open}}`",
+        )
     relays: set[asyncio.Task[None]] = set()
 
     def accept(port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -52,9 +58,7 @@ async def bridge(ports: Sequence[int], socat: Path | None) -> AsyncIterator[Brid
         for port in dict.fromkeys(ports):
             socket = folder / str(port)
             stack.callback((await asyncio.start_unix_server(partial(accept, port), socket)).close)
-            script += _LISTEN.format(
-                socat=shlex.quote(str(socat)), grep="command -p grep", port=port, socket=socket
-            )
+            script += _LISTEN.format(socat=shlex.quote(str(socat)), port=port, socket=socket)
         try:
             yield Bridge([folder], ["/bin/sh", "-c", script + 'exec "$@"', "sh"])
         finally:

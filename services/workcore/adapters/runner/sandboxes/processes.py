@@ -1,8 +1,11 @@
 """Starting a sandbox's outermost program, and ending all that belongs to it."""
 
 import asyncio
+import json
 import os
 import signal
+import socket
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -10,10 +13,13 @@ from pathlib import Path
 
 import psutil
 
+from workcore.adapters.runner.sandboxes import supervisor
 from workcore.providers.sandbox import SandboxError
 
 LINE_LIMIT = 64 * 2**20
 """One message of an agent is one line, and may hold images."""
+
+_CLEAN_UP_SECONDS = 30
 
 TAKE_TERMINAL = ("setsid", "--ctty", "--wait")
 """Run inside a process namespace, this gives a shell job control, on its own terminal only."""
@@ -61,6 +67,39 @@ async def launch(
         yield process
     finally:
         await _end(process)
+
+
+@asynccontextmanager
+async def supervised(
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str],
+    cwd: Path = Path("/"),
+    terminal: int | None = None,
+    finally_run: Sequence[str] = (),
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """As `launch`, for a program with no process namespace around it. `finally_run` cleans up after it."""
+    order = supervisor.Order(
+        argv=list(argv), env=dict(env), terminal=terminal is not None, finally_run=list(finally_run)
+    )
+    ours, theirs = socket.socketpair()
+    ours.setblocking(False)
+    loop = asyncio.get_running_loop()
+    own_env = {name: os.environ[name] for name in ("HOME", "PYTHONPATH") if name in os.environ}
+    command = [sys.executable, "-P", supervisor.__file__, str(theirs.fileno())]
+    with ours, theirs:
+        async with launch(
+            command, env=own_env, cwd=cwd, terminal=terminal, pass_fds=[theirs.fileno()]
+        ) as process:
+            theirs.close()
+            try:
+                await loop.sock_sendall(ours, json.dumps(order).encode() + b"\n")
+                yield process
+            finally:
+                with suppress(OSError):
+                    ours.shutdown(socket.SHUT_WR)
+                    # Its end closes when it has finished.
+                    await asyncio.wait_for(loop.sock_recv(ours, 1), _CLEAN_UP_SECONDS)
 
 
 async def _end(process: asyncio.subprocess.Process) -> None:

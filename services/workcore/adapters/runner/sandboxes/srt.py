@@ -1,0 +1,165 @@
+"""Anthropic's sandbox-runtime: lists of hosts through its proxy, and Seatbelt on macOS."""
+
+import json
+import shlex
+import sys
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from workcore.adapters.runner.sandboxes.defaults import PROXIES
+from workcore.adapters.runner.sandboxes.handover import exports, hand_over
+from workcore.adapters.runner.sandboxes.layout import Layout, lay_out, within
+from workcore.adapters.runner.sandboxes.ports import bridge, short_folder
+from workcore.adapters.runner.sandboxes.processes import TAKE_TERMINAL, Running, launch, supervised
+from workcore.adapters.runner.sandboxes.toolchains import program_paths
+from workcore.contracts.capabilities import Provider
+from workcore.providers.sandbox import Confined, Confinement, SandboxError
+from workcore.providers.tools import Tools
+
+_LINUX = sys.platform == "linux"
+# Each program, and the name under which `workcore doctor` installs it.
+_NEEDS = {"srt": "srt", "node": "node"} | (
+    {"bwrap": "bubblewrap", "socat": "socat", "rg": "ripgrep"} if _LINUX else {}
+)
+_DRIVER = Path(__file__).with_name("srt.mjs")
+# Killing srt leaves its sandbox running, unless srt is the first process of a namespace.
+_NAMESPACE = ("setpriv", "--pdeathsig", "KILL", "unshare", "-Ucpfi", "--mount-proc", "--kill-child")
+_HIDDEN = ["/"] if _LINUX else ["/Users", "/Volumes", "/private/tmp", "/private/var/folders"]
+# srt opens this folder to every sandbox on the machine.
+_SHARED = ["/tmp/claude", "/private/tmp/claude"]
+
+# srt's own list has the private ranges too, which would leave a listed address in them unreachable.
+_DIRECT = dict.fromkeys(("NO_PROXY", "no_proxy"), "localhost,127.0.0.1,::1")
+
+
+class Srt:
+    name = "srt"
+
+    def __init__(self, tools: Tools) -> None:
+        self._tools = tools
+
+    async def probe(self) -> Provider:
+        return Provider(name=self.name)
+
+    @asynccontextmanager
+    async def start(
+        self, argv: Sequence[str], confinement: Confinement, *, terminal: int | None = None
+    ) -> AsyncIterator[Confined]:
+        programs = self._programs()
+        proxied = confinement.network != "open"
+        ports = _loopback_ports(confinement) if proxied else []
+        async with AsyncExitStack() as stack:
+            folder = Path(stack.enter_context(short_folder())).resolve()
+            # srt leaves placeholder files where it starts, so that is not the workspace.
+            empty, inside, scratch = folder / "empty", folder / "inside", folder / "tmp"
+            for each in (empty, inside, scratch):
+                each.mkdir()
+            bridged = await stack.enter_async_context(bridge(ports if _LINUX else (), programs.get("socat")))
+            own = [_package(programs["srt"]), *(program_paths(programs["socat"]) if _LINUX else ())]
+            read = [*confinement.read, *own, *bridged.read, inside, empty]
+            layout = lay_out(replace(confinement, read=read, write=[*confinement.write, scratch]))
+
+            env = {"TMPDIR": "/tmp" if _LINUX else str(scratch), **confinement.env}
+            if proxied:
+                env = {name: value for name, value in env.items() if name not in PROXIES} | _DIRECT
+            program = [*bridged.prefix, *(TAKE_TERMINAL if terminal is not None and _LINUX else ()), *argv]
+            script = [
+                *(_links(layout) if _LINUX else ()),
+                f"cd {shlex.quote(str(confinement.cwd))} || exit 125",
+                "unset HOME OLDPWD",
+                *exports(env),
+                f"exec {shlex.join(program)}",
+            ]
+            denied = _Denied(folder / "denied")
+            stack.callback(denied)
+            order = {
+                "library": (_package(programs["srt"]) / "dist/index.js").as_uri(),
+                "settings": _settings(confinement, layout, local=bool(ports)),
+                "command": stack.enter_context(hand_over(inside / "program", script)),
+                "deniedFile": str(denied.file),
+            }
+            (folder / "order.json").write_text(json.dumps(order))
+
+            environ = self._tools.environ
+            upstream = {name: environ[name] for name in PROXIES if proxied and name in environ}
+            outer = {"PATH": self._tools.path, "HOME": str(empty), "TMPDIR": str(inside), **upstream}
+            driver = [str(programs["node"]), str(_DRIVER), str(folder / "order.json")]
+            started = (
+                launch([*_NAMESPACE, *driver], env=outer, cwd=empty, terminal=terminal)
+                if _LINUX
+                else supervised(driver, env=outer, cwd=empty, terminal=terminal)
+            )
+            yield Running(await stack.enter_async_context(started), denied)
+
+    def _programs(self) -> dict[str, Path]:
+        found = {program: path for program in _NEEDS if (path := self._tools.find(program))}
+        if missing := [name for program, name in _NEEDS.items() if program not in found]:
+            raise SandboxError(
+                f"The srt sandbox lacks {', '.join(missing)}.", f"workcore doctor --install {missing[0]}"
+            )
+        return found
+
+
+class _Denied:
+    """Reads the driver's list of refused hosts, and remembers it for when the file is gone."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self._hosts: list[str] = []
+
+    def __call__(self) -> list[str]:
+        if self.file.exists():
+            self._hosts = self.file.read_text().split()
+        return self._hosts
+
+
+def _package(srt: Path) -> Path:
+    return srt.resolve().parent.parent
+
+
+def _hosts(confinement: Confinement) -> Sequence[str]:
+    return () if isinstance(confinement.network, str) else confinement.network
+
+
+def _loopback_ports(confinement: Confinement) -> list[int]:
+    """Clients go to loopback without the proxy, so a listed loopback host must answer inside as well."""
+    listed = [each.partition(":") for each in _hosts(confinement)]
+    local = [int(port) for host, _, port in listed if host in ("localhost", "127.0.0.1")]
+    return [*confinement.ports, *local]
+
+
+def _links(layout: Layout) -> Iterator[str]:
+    """srt shows a path only where it really is. Hidden folders are empty and writable inside."""
+    for link, target in layout.links.items():
+        if link.parent != Path("/"):
+            make = shlex.join(["command", "-p", "mkdir", "-p", str(link.parent)])
+            yield f"{make} && {shlex.join(['command', '-p', 'ln', '-sfn', '--', target, str(link)])}"
+
+
+def _settings(confinement: Confinement, layout: Layout, *, local: bool) -> JsonValue:
+    hide, read, write = (
+        [path for path, access in layout.rules.items() if access == wanted]
+        for wanted in ("hide", "read", "write")
+    )
+    network: dict[str, JsonValue] = {
+        "deniedDomains": [],
+        # On Linux the host's sockets are out of sight, and programs need sockets of their own.
+        "allowAllUnixSockets": _LINUX,
+        "allowLocalBinding": local,
+    }
+    if confinement.network != "open":
+        network["allowedDomains"] = [*_hosts(confinement)]
+    return {
+        "network": network,
+        "allowPty": True,
+        "filesystem": {
+            "denyRead": [*_HIDDEN, *_SHARED, *map(str, hide)],
+            "allowRead": [*map(str, read), *map(str, write)],
+            "allowWrite": [*map(str, write)],
+            "denyWrite": [*_SHARED, *(str(path) for path in read if within(path, write))],
+        },
+    }

@@ -1,0 +1,43 @@
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from workcore.testing.isolation import is_isolated, run_isolated
+
+pytest_plugins = ["workcore.testing.isolation"]
+
+
+@pytest.mark.isolated
+def test_a_marked_test_has_only_loopback_and_an_empty_home():
+    assert is_isolated()
+    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    assert list(Path.home().iterdir()) == []
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        socket.create_connection(server.getsockname()).close()
+
+
+def test_a_command_inherits_no_secret_and_can_make_namespaces_of_its_own(monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "hunter2")
+    nested = "bwrap --unshare-all --ro-bind / / --proc /proc true && unshare --user --map-user=65534 id -u"
+    done = run_isolated(["sh", "-c", f"{nested}; env; exit 3"])
+    assert (done.returncode, done.stdout.split()[0]) == (3, "65534")
+    assert "hunter2" not in done.stdout
+
+
+def test_a_failure_or_a_skip_inside_is_reported_and_no_fixture_runs_outside(tmp_path):
+    (tmp_path / "test_sample.py").write_text(
+        "import pytest\n"
+        "from workcore.testing.isolation import is_isolated\n"
+        "@pytest.fixture(autouse=True)\n"
+        "def guard(): assert is_isolated()\n"
+        "@pytest.mark.isolated\n"
+        "@pytest.mark.parametrize('end', [pytest.fail, pytest.skip])\n"
+        "def test_it(end): end('said ' + 'inside')\n"
+    )
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = -p workcore.testing.isolation\n")
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True)
+    assert "1 failed, 1 skipped" in done.stdout
+    assert "said inside" in done.stdout
