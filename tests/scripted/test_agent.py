@@ -7,7 +7,13 @@ from contextlib import asynccontextmanager
 import acp
 import psutil
 import pytest
-from acp.schema import AllowedOutcome, EnvVariable, McpServerStdio, RequestPermissionResponse
+from acp.schema import (
+    AllowedOutcome,
+    EnvVariable,
+    McpServerStdio,
+    RequestPermissionResponse,
+    TextContentBlock,
+)
 
 from workcore.contracts.config import Profile
 from workcore.testing.agent import script as s
@@ -37,7 +43,9 @@ class Client:
         return "".join(each.content.text for each in self.of("agent_message_chunk"))
 
     async def prompt(self, text="go"):
-        return await self.agent.prompt(session_id=self.session, prompt=[acp.text_block(text)])
+        return await self.agent.prompt(
+            session_id=self.session, prompt=[TextContentBlock(type="text", text=text)]
+        )
 
 
 @pytest.fixture
