@@ -36,23 +36,23 @@ def _fields(path: str, environ: Mapping[str, str]) -> dict[str, object]:
         raise missing_extra("vault") from None
     if not (address := environ.get("VAULT_ADDR")):
         raise SecretUnavailable("VAULT_ADDR is not set; export the address of your Vault")
-    vault = adapters.JSONAdapter(
+    vault = adapters.RawAdapter(
         base_uri=address,
         token=_token(environ),
         namespace=environ.get("VAULT_NAMESPACE"),
-        verify=environ.get("VAULT_CACERT") or True,
+        verify=environ.get("VAULT_CACERT") or True,  # type: ignore[arg-type]  # the stubs omit paths
         timeout=TIMEOUT_SECONDS,
     )
     try:
         with closing(vault):
             # As `vault kv get` does: any token that may read a path may ask where its engine is mounted.
-            mount = vault.get(f"/v1/sys/internal/ui/mounts/{quote(path)}")["data"]
+            mount = vault.get(f"/v1/sys/internal/ui/mounts/{quote(path)}").json()["data"]
             if mount["type"] != "kv":
                 raise SecretUnavailable("that mount is no key/value engine; name one that is")
             if (mount["options"] or {}).get("version") != "2":
-                return dict(vault.get(f"/v1/{quote(path)}")["data"])
+                return dict(vault.get(f"/v1/{quote(path)}").json()["data"])
             versioned = f"{mount['path']}data/{path.removeprefix(mount['path'])}"
-            return dict(vault.get(f"/v1/{quote(versioned)}")["data"]["data"])
+            return dict(vault.get(f"/v1/{quote(versioned)}").json()["data"]["data"])
     except exceptions.InvalidPath:
         raise SecretUnavailable(f"Vault has nothing there; store it with `vault kv put {path}`") from None
     except exceptions.Forbidden:

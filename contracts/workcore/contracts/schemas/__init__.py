@@ -1,0 +1,6 @@
+"""The generated JSON Schemas and AsyncAPI document. `python -m workcore.contracts.schemas` writes them."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+CONFIG_SCHEMA = FOLDER / "config.schema.json"

@@ -1,0 +1,62 @@
+import pytest
+
+from workcore.cli.configfile import load
+from workcore.cli.starter import starter
+from workcore.testing.repositories import make_repository
+
+TESTS = {"tests/test_a.py": ""}
+NODE = {"package.json": '{"scripts": {"test": "node --test"}}'}
+
+
+@pytest.fixture
+def proposed(tmp_path):
+    def proposed(files, harnesses=()):
+        root = tmp_path / "app"
+        make_repository(root, {"README": "", **files})
+        (root / ".env").write_text("A=1")
+        text = starter(root, harnesses, "/schemas/config.json")
+        assert text.startswith("# yaml-language-server: $schema=/schemas/config.json\n")
+        (root / "workcore.yaml").write_text(text)
+        return load(root / "workcore.yaml")
+
+    return proposed
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "check"),
+    [
+        ({"requirements.txt": "x", **TESTS}, "pip install -r requirements.txt", "python -m pytest"),
+        ({"pyproject.toml": "[project.optional-dependencies]\ndev=[]", **TESTS}, "-e '.[dev]'", "pytest"),
+        ({"pyproject.toml": "broken [", **TESTS}, "pip install pytest", "pytest"),
+        ({"uv.lock": "version = 1", **TESTS}, "uv sync --frozen", "pytest"),
+        ({"pyproject.toml": "[tool.poetry]", **TESTS}, "poetry install", "pytest"),
+        ({**NODE, "package-lock.json": "{}"}, "npm ci", "npm test"),
+        ({**NODE, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "pnpm test"),
+        ({**NODE, "yarn.lock": ""}, "yarn install --frozen-lockfile", "yarn test"),
+        ({**NODE, "yarn.lock": "__metadata:"}, "yarn install --immutable", "yarn test"),
+        ({"Cargo.toml": ""}, "cargo fetch", "cargo test --offline"),
+        ({"go.mod": ""}, "go mod download", "go test ./..."),
+        ({"go.mod": "", "Makefile": "test: build\n\tgo test"}, "go mod download", "make test"),
+        ({".pre-commit-config.yaml": ""}, "pre-commit install-hooks", "pre-commit run --all-files"),
+    ],
+)
+def test_each_toolchain_gets_a_setup_and_a_check_that_share_their_folders(proposed, files, setup, check):
+    config = proposed(files)
+    [command] = config.checks.values()
+    assert setup in config.setup.run
+    assert command.run.endswith(check)
+    assert all(export in config.setup.run for export in command.run.split(" && ")[:-1])
+
+
+def test_nothing_is_proposed_that_was_not_found(proposed):
+    assert proposed({"Makefile": "test := 1"}).model_fields_set == set()
+
+
+def test_npms_placeholder_is_no_test(proposed):
+    assert proposed({"package.json": '{"scripts": {"test": "echo no test specified"}}'}).checks == {}
+
+
+def test_usable_harnesses_and_an_ignored_env_file_are_proposed(proposed):
+    config = proposed({".gitignore": ".env"}, ["codex", "claude"])
+    assert [profile.harness for profile in config.profiles.values()] == ["codex", "claude"]
+    assert config.workspace.copies == [".env"]
