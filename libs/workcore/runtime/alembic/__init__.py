@@ -1,0 +1,1 @@
+"""What the Alembic revisions of all slices share."""

@@ -1,0 +1,190 @@
+"""One service's slice of the ledger: its states, the causes it has heard, and its decisions."""
+
+from collections.abc import AsyncIterator, Collection, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from sqlalchemy import Executable, Row, func, or_, select, union
+from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.exc import DataError, IntegrityError
+from sqlalchemy.ext.asyncio import AsyncEngine
+
+from workcore.runtime.decider import State
+from workcore.runtime.letters import Hopeless, Letter
+from workcore.runtime.tables import causes, decisions, states, streams
+
+# One statement commits a whole batch. A state is written only if nobody has written it since it was
+# read, none of its causes is known, and the shared state that it was decided on is still current.
+# Its causes and decisions go in with it or not at all, and one state's loss costs the others nothing.
+COMMIT = """
+WITH heard AS (
+    SELECT * FROM unnest(
+        %(cause)b::uuid[], %(cause_key)b::text[], %(cause_decisions)b::text[], %(cause_event)b::text[],
+        %(cause_kept)b::bool[]
+    ) AS heard(id, key, decisions, event, kept)
+), won AS (
+    INSERT INTO states (key, version, space, body, open, wake_at, edition, watches, watched_edition)
+    SELECT key, version, space, body, open, wake_at, edition,
+           CASE WHEN watching THEN shared END, CASE WHEN watching THEN shared_edition END
+    FROM unnest(
+        %(key)b::text[], %(version)b::int8[], %(space)b::text[], %(body)b::text[], %(open)b::bool[],
+        %(wake_at)b::timestamptz[], %(edition)b::int8[], %(watching)b::bool[], %(shared)b::text[],
+        %(shared_edition)b::int8[]
+    ) AS new(key, version, space, body, open, wake_at, edition, watching, shared, shared_edition)
+    WHERE key NOT IN (SELECT key FROM heard WHERE (SELECT true FROM causes WHERE causes.id = heard.id))
+      AND shared_edition = coalesce((SELECT edition FROM states WHERE states.key = new.shared), 0)
+    ORDER BY key
+    ON CONFLICT (key) DO UPDATE SET
+        (version, body, open, wake_at, edition, watches, watched_edition) = (
+            excluded.version, excluded.body, excluded.open, excluded.wake_at, excluded.edition,
+            excluded.watches, excluded.watched_edition
+        )
+    WHERE states.version = excluded.version - 1
+    RETURNING key
+), remembered AS (
+    INSERT INTO causes SELECT id, key, decisions, event FROM heard WHERE kept AND key IN (SELECT key FROM won)
+), decided AS (
+    INSERT INTO decisions
+    SELECT *, clock_timestamp()
+    FROM unnest(%(id)b::uuid[], %(id_key)b::text[], %(route)b::text[], %(event)b::text[])
+        AS decision(id, key, route, event)
+    WHERE key IN (SELECT key FROM won)
+)
+SELECT key FROM won
+"""
+STATE_COLUMNS = [
+    "key",
+    "version",
+    "space",
+    "body",
+    "open",
+    "wake_at",
+    "edition",
+    "watching",
+    "shared",
+    "shared_edition",
+]
+CAUSE_COLUMNS = ["cause", "cause_key", "cause_decisions", "cause_event", "cause_kept"]
+DECISION_COLUMNS = ["id", "id_key", "route", "event"]
+
+
+class Cause(NamedTuple):
+    id: str
+    decisions: list[Letter]
+    event: bytes | None
+    kept: bool
+
+
+@dataclass
+class Change:
+    """One state after a batch of events, with all that they caused."""
+
+    key: str
+    version: int
+    space: str
+    state: State
+    shared_key: str | None
+    shared_edition: int
+    causes: list[Cause] = field(default_factory=list)
+
+
+class Due(NamedTuple):
+    key: str
+    space: str
+    occasion: str
+    """Differs for each time that the state is to be woken."""
+
+
+class Ledger:
+    def __init__(self, engine: AsyncEngine) -> None:
+        self.engine = engine
+
+    async def commit(self, changes: Sequence[Change]) -> set[str]:
+        """The keys that were written. The others were decided on stale facts, and must be read again."""
+        try:
+            async with self.engine.connect() as connection:
+                return set((await connection.exec_driver_sql(COMMIT, _columns(changes))).scalars())
+        except (DataError, IntegrityError) as error:
+            raise Hopeless(f"the ledger refuses it: {error.orig}") from error
+
+    async def states(self, keys: Collection[str]) -> dict[str, tuple[int, str]]:
+        """Versions and bodies."""
+        rows = await self.rows(
+            select(states.c.key, states.c.version, states.c.body).where(states.c.key.in_(keys))
+        )
+        return {row.key: (row.version, row.body) for row in rows}
+
+    async def known(self, cause_ids: Collection[str]) -> dict[str, list[Letter]]:
+        """Those of the causes that were heard before, each with what was decided then."""
+        rows = await self.rows(select(causes.c.id, causes.c.decisions).where(causes.c.id.in_(cause_ids)))
+        decided = {_hex(row.id): row.decisions.split() for row in rows}
+        wanted = [each for ids in decided.values() for each in ids]
+        stored = await self.rows(select(decisions).where(decisions.c.id.in_(wanted))) if wanted else []
+        letters = {_hex(row.id): _letter(row) for row in stored}
+        return {cause: [letters[each] for each in ids if each in letters] for cause, ids in decided.items()}
+
+    async def due(self, now: datetime) -> tuple[list[Due], datetime | None]:
+        """The states to wake now, and the time of the next."""
+        shared = states.alias("shared")
+        edition = select(shared.c.edition).where(shared.c.key == states.c.watches).scalar_subquery()
+        outdated = states.c.watches.is_not(None) & (states.c.watched_edition < edition)
+        rows = await self.rows(
+            select(states.c.key, states.c.space, states.c.version).where(
+                or_(states.c.wake_at <= now, outdated)
+            )
+        )
+        [(following,)] = await self.rows(select(func.min(states.c.wake_at)).where(states.c.wake_at > now))
+        return [Due(row.key, row.space, str(row.version)) for row in rows], following
+
+    async def unsettled(self, window: timedelta) -> AsyncIterator[list[Letter]]:
+        """The decisions of open states and the last `window` of all others, oldest first, in pages."""
+        latest = select(func.max(decisions.c.at)).scalar_subquery()
+        listed = select(decisions.c.id, decisions.c.at)
+        wanted = union(
+            listed.join(states, states.c.key == decisions.c.key).where(states.c.open),
+            listed.where(decisions.c.at >= latest - window),
+        )
+        ids = [row.id for row in await self.rows(wanted.order_by("at"))]
+        for start in range(0, len(ids), 500):
+            page = select(decisions).where(decisions.c.id.in_(ids[start : start + 500]))
+            yield [_letter(row) for row in await self.rows(page.order_by(decisions.c.at))]
+
+    async def has_published_to(self, epoch: str) -> bool:
+        return bool(await self.rows(select(streams).where(streams.c.epoch == epoch)))
+
+    async def record_stream(self, epoch: str) -> None:
+        await self.rows(insert(streams).values(epoch=epoch).on_conflict_do_nothing().returning(streams))
+
+    async def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
+        async with self.engine.connect() as connection:
+            return (await connection.execute(statement)).all()
+
+
+def _columns(changes: Sequence[Change]) -> dict[str, list[object]]:
+    state_rows, cause_rows, decision_rows = [], [], []
+    for change in changes:
+        key, state = change.key, change.state
+        body = state.model_dump_json()
+        status = (state.open, state.wake_at, state.edition, state.watching)
+        state_rows.append(
+            (key, change.version, change.space, body, *status, change.shared_key, change.shared_edition)
+        )
+        for cause in change.causes:
+            ids = " ".join(letter.id for letter in cause.decisions)
+            cause_rows.append((cause.id, key, ids, cause.event and cause.event.decode(), cause.kept))
+            decision_rows += [(each.id, key, each.subject, each.body.decode()) for each in cause.decisions]
+    tables: list[tuple[list[str], Sequence[tuple[object, ...]]]] = [
+        (STATE_COLUMNS, state_rows),
+        (CAUSE_COLUMNS, cause_rows),
+        (DECISION_COLUMNS, decision_rows),
+    ]
+    return {name: [row[i] for row in rows] for names, rows in tables for i, name in enumerate(names)}
+
+
+def _hex(uuid: str) -> str:
+    return uuid.replace("-", "")
+
+
+def _letter(row: Row[*tuple[Any, ...]]) -> Letter:
+    return Letter(row.route, _hex(row.id), row.event.encode())

@@ -1,0 +1,1 @@
+"""May a Work start, where, and with which gaps?"""

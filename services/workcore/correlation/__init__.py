@@ -1,0 +1,1 @@
+"""What belongs together, and what is the state now?"""

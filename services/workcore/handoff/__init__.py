@@ -1,0 +1,1 @@
+"""Who goes next, from what, and resumed or fresh? The one writer of a Work's life."""

@@ -1,0 +1,1 @@
+"""What must be kept or removed, and was it?"""

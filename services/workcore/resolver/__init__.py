@@ -1,0 +1,1 @@
+"""Which Work is this, may this member ask, and who may play each role?"""
