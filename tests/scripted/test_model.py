@@ -1,6 +1,7 @@
 """The scripted model server on the wire. The harness tests run the real programs against it."""
 
 import json
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -118,3 +119,11 @@ def test_each_preset_has_a_valid_profile(server, preset):
     entry = profile(preset, model)
     assert Profile.model_validate(entry).sandbox.ports == [server.server_port]
     assert model.url in json.dumps(entry)
+
+
+def test_with_only_a_shell_on_offer_a_write_is_a_command(server, tmp_path):
+    model = server.model(r.write("new folder/a.txt", "it's $HOME %s\n"))
+    answer = ask(model, tools=("exec_command", "write_stdin", "view_image"), shape=responses)
+    (call,) = json.loads(answer.text.rpartition("data: ")[2])["response"]["output"]
+    subprocess.run(json.loads(call["arguments"])["cmd"], shell=True, cwd=tmp_path, check=True)
+    assert (tmp_path / "new folder/a.txt").read_text() == "it's $HOME %s\n"

@@ -165,10 +165,10 @@ class Turn:
             self.finish(call, True)
 
     def spawn(self, argv: list[str], **options: Any) -> Any:
-        # Imported here because most scripts run nothing, and it is a third of the start-up time.
+        # Imported here because most scripts run nothing, and it is slow to import.
         from subprocess import PIPE, Popen
 
-        piped = {"stdin": PIPE, "stdout": PIPE, "encoding": "utf-8", "errors": "replace"}
+        piped: Json = {"stdin": PIPE, "stdout": PIPE, "encoding": "utf-8", "errors": "replace"}
         return Popen(argv, cwd=self.session.cwd, **piped | options)
 
     def do_shell(self, command: str) -> None:

@@ -6,8 +6,12 @@ import shlex
 from workcore.testing.model.replies import Mcp, Shell, Write
 from workcore.testing.model.wire import Call, Request
 
-_SHELLS = {"Bash": "command", "bash": "command", "run_shell_command": "command", "terminal": "command"} | {
-    "exec_command": "cmd"
+_SHELLS = {
+    "Bash": "command",
+    "bash": "command",
+    "run_shell_command": "command",
+    "terminal": "command",
+    "exec_command": "cmd",
 }
 _WRITERS = ("Write", "write", "write_file")
 _PATHS = ("file_path", "filePath", "path")
@@ -58,7 +62,9 @@ def _write(reply: Write, request: Request) -> Call:
     if "apply_patch" in request.tools:
         return Call("apply_patch", patch)
     if "exec_command" in request.tools:
-        return _shell(f"apply_patch {shlex.quote(patch)}", request)
+        # For a model that it does not know, Codex offers only a shell.
+        path, content = shlex.quote(reply.path), shlex.quote(reply.content)
+        return _shell(f'mkdir -p "$(dirname {path})" && printf %s {content} > {path}', request)
     raise NotOffered("write")
 
 
@@ -67,5 +73,8 @@ def _mcp(reply: Mcp, request: Request) -> Call:
         if reply.server in name and name.endswith(reply.tool):
             return Call(name, reply.arguments)
     # Claude and Codex take calls of tools that they have not listed.
-    name = f"mcp__{reply.server}__{reply.tool}"
+    namespace = f"mcp__{reply.server}"
+    if "exec_command" in request.tools:
+        return Call(reply.tool, reply.arguments, namespace)
+    name = f"{namespace}__{reply.tool}"
     return _code(name, reply.arguments) if _CODE in request.tools else Call(name, reply.arguments)

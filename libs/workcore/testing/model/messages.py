@@ -22,8 +22,10 @@ def read(path: str, body: Json) -> Request:
 
 def answer(request: Request, reply: Say | Call) -> Response:
     block: Json
+    empty: Json
     if isinstance(reply, Say):
-        block, empty, stop = {"type": "text", "text": reply.text}, wire.Json(text=""), "end_turn"
+        block = {"type": "text", "text": reply.text}
+        empty, stop = {"text": ""}, "end_turn"
         delta = {"type": "text_delta", "text": reply.text}
     else:
         block = {"type": "tool_use", "id": reply.id, "name": reply.name, "input": reply.arguments}

@@ -36,6 +36,7 @@ def answer(request: Request, reply: Say | Call) -> Response:
     else:
         arguments = json.dumps(reply.arguments)
         item = {"type": "function_call", "call_id": reply.id, "name": reply.name, "arguments": arguments}
+        item["namespace"] = reply.namespace
     usage = {
         "input_tokens": wire.INPUT_TOKENS + wire.CACHED_TOKENS,
         "input_tokens_details": {"cached_tokens": wire.CACHED_TOKENS},

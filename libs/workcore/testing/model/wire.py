@@ -35,6 +35,7 @@ class Call:
     name: str
     arguments: Mapping[str, object] | str
     """A string is the input of a free-form tool."""
+    namespace: str | None = None
     id: str = field(default_factory=lambda: new_id("call"))
 
 
