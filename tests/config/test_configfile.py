@@ -104,6 +104,8 @@ def bomb(pattern):
         ("setup: a\n\nsetup: b", ':3: duplicate key "setup", first on line 1'),
         ("setup: a\n---\nsetup: b", ":2: a second document"),
         ("\nsetup: echo token: hunter2", ":2: mapping values are not allowed"),
+        ("checks:\n  clean: ! grep TODO a.py", ":2: YAML tags"),
+        ("profiles:\n  p:\n    harness:\xa0codex\n    model: m", ":3: there is a no-break space"),
         ("setup: !env X", ":1: YAML tags"),
         ("\nsetup: a\x00b", ":2: there is a control character"),
         ('"\\e[2J": 1', r'unknown key "\x1b[2J"'),

@@ -41,7 +41,8 @@ class Document:
         self._yaml.composer.warn_double_anchors = False
         self._lines: dict[Location, int] = {}
         self._budget = MAX_EXPANDED_CHARACTERS
-        root = self._compose(_decoded(content))
+        self._text = _decoded(content)
+        root = self._compose(self._text)
         self.value: JsonValue = {} if root is None or _is(root, "null") else self._value(root, ())
 
     def line(self, path: Location) -> int:
@@ -77,7 +78,9 @@ class Document:
     def _value(self, node: Node, path: Location) -> JsonValue:
         self._lines.setdefault(path, _line(node))
         self._spend(node, len(node.value), len(path))
-        if not _is(node, "map", "seq", "str", "null", "bool", "int", "float", "timestamp", "value"):
+        # YAML drops a lone `!` without a trace, which would invert a check such as `! grep TODO`.
+        tagged = not isinstance(node, MappingNode) and self._text.startswith("!", node.start_mark.index)
+        if tagged or not _is(node, "map", "seq", "str", "null", "bool", "int", "float", "timestamp", "value"):
             raise Unreadable(
                 _line(node), "YAML tags are not supported; put quotes around text that starts with !"
             )
@@ -155,6 +158,10 @@ def _syntax(error: MarkedYAMLError, text: str) -> Unreadable:
     mark = error.problem_mark or error.context_mark
     if text[mark.index : mark.index + 1] == "\t":
         return Unreadable(mark.line + 1, "there is a tab where YAML allows only spaces; replace it")
+    first = (error.context_mark or mark).line
+    for number, line in enumerate(text.splitlines()[max(0, first - 1) : mark.line + 1], max(1, first)):
+        if "\xa0" in line:
+            return Unreadable(number, "there is a no-break space, as web pages have; type a plain one")
     if error.problem == "but found another document":
         return Unreadable(mark.line + 1, "a second document starts here; remove the `---`")
     begun = error.context_mark and error.context_mark.line != mark.line
