@@ -1,7 +1,7 @@
 """A harness is an agent program that speaks ACP. Entry-point group: `workcore.harnesses`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
@@ -44,10 +44,12 @@ class Surroundings:
 class Dialect:
     """Where a harness departs from what ACP promises."""
 
-    usage: Literal["turn", "session", "last_call"] = "turn"
-    """What the token counts in the answer to a prompt cover."""
-    fails_as_end_turn: bool = False
-    """A turn that ends normally, but with no usage, is a failed model call, and its text is the error."""
+    cumulative_tokens: bool = False
+    """The token counts in the answer to a prompt are running totals, as the cost always is."""
+    totals_restart: bool = False
+    """Running totals start again from zero when a session is loaded."""
+    signals_failure: Callable[[Mapping[str, JsonValue]], bool] | None = None
+    """Knows the update by which a harness tells of a failed model call, before it ends the turn normally."""
     retrying: re.Pattern[str] | None = None
     """Finds, as `error`, a failed model call in the standard error of a harness that retries in silence."""
 
@@ -104,7 +106,12 @@ class Harness(Protocol):
         """What it can do for this profile, without starting it. Secrets may still be references."""
 
     def launch(
-        self, profile: Profile, around: Surroundings, *, home: Path, permissions: Mapping[ToolKind, Permission]
+        self,
+        profile: Profile,
+        around: Surroundings,
+        *,
+        home: Path,
+        permissions: Mapping[ToolKind, Permission],
     ) -> Launch:
         """Prepare the home, which belongs to one role and profile of one Work, and say how to start.
 

@@ -1,0 +1,113 @@
+"""Everything that an agent sends unasked: updates, requests for permission and stray output."""
+
+import asyncio
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from acp import RequestError
+from pydantic import JsonValue, ValidationError
+
+from workcore.adapters.runner.acp.ending import Listener
+from workcore.adapters.runner.acp.failures import Failure, classify
+from workcore.adapters.runner.acp.messages import Cost, Notification, PermissionRequest, Quota
+from workcore.adapters.runner.acp.permissions import Gate, action_of, answer
+from workcore.adapters.runner.acp.spending import Spending
+from workcore.adapters.runner.acp.transcript import Transcript
+from workcore.contracts.evidence import Usage
+from workcore.providers.harness import Launch
+
+RETRY_SECONDS = 20.0
+"""How long a harness may retry a failed model call in silence, before the next profile gets its turn."""
+
+_WORK = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "plan")
+
+
+class Hearing:
+    def __init__(self, launch: Launch, listener: Listener, earlier: Usage) -> None:
+        self._dialect = launch.dialect
+        self._listener = listener
+        self._gate = Gate(launch.permissions, listener.permit)
+        self._prompted = False
+        self._questions: set[asyncio.Task[bool]] = set()
+        self._retrying: asyncio.TimerHandle | None = None
+        self._stuck: asyncio.Queue[Failure] = asyncio.Queue()
+        self.transcript = Transcript(listener)
+        self.spending = Spending(launch.dialect, earlier)
+        self.mode: JsonValue = None
+        self.resets_at: datetime | None = None
+        self.cancelling = False
+        # What happened in this turn.
+        self.worked = self.denied = self.failed = False
+
+    def begin_turn(self) -> None:
+        self._prompted = True
+        self.worked = self.denied = self.failed = False
+        self.transcript.begin_message()
+
+    def cancel(self) -> None:
+        self.cancelling = True
+        for question in self._questions:
+            question.cancel()
+
+    async def stuck(self) -> Failure:
+        """Wait until a model call has failed, and nothing has come of retrying it."""
+        return await self._stuck.get()
+
+    def stray(self, line: str) -> None:
+        """Not a sign of life: a stuck agent can log for ever."""
+        self.transcript.note(line)
+        pattern = self._dialect.retrying
+        if pattern and not self._retrying and (found := pattern.search(line)):
+            failure = classify(found["error"], datetime.now(UTC))
+            loop = asyncio.get_running_loop()
+            self._retrying = loop.call_later(RETRY_SECONDS, self._stuck.put_nowait, failure)
+
+    async def handle(self, method: str, params: JsonValue, notification: bool) -> JsonValue:
+        """Updates are handled without awaiting, which keeps them in order, and before the turn's end."""
+        self._listener.alive()
+        if method == "session/request_permission":
+            return await self._permit(PermissionRequest.model_validate(params))
+        if not notification:
+            raise RequestError.method_not_found(method)
+        with suppress(ValidationError):
+            if method == "session/update":
+                self._update(Notification.model_validate(params).update)
+            elif method == "quota/status_update":
+                self.resets_at = Quota.model_validate(params).resets_at
+        return None
+
+    def _update(self, update: dict[str, JsonValue]) -> None:
+        kind = update.get("sessionUpdate")
+        if kind == "current_mode_update":
+            self.mode = update.get("currentModeId")
+        if not self._prompted:
+            return  # A loaded session replays its history.
+        if self._dialect.signals_failure and self._dialect.signals_failure(update):
+            self.failed = True
+        if kind == "usage_update" and update.get("cost"):
+            self.spending.charge(Cost.model_validate(update["cost"]))
+            self._listener.usage(self.spending.spent)
+        if kind in _WORK:
+            self.worked = True
+            if self._retrying:
+                self._retrying.cancel()
+                self._retrying = None
+            self.transcript.hear(update)
+
+    async def _permit(self, request: PermissionRequest) -> JsonValue:
+        action = action_of(self.transcript.whole(request.tool_call))
+        if self.cancelling:
+            return answer([], allowed=False)
+        question = asyncio.create_task(self._gate.allows(action))
+        self._questions.add(question)
+        try:
+            await asyncio.wait([question])
+        finally:
+            self._questions.discard(question)
+            question.cancel()
+        if question.cancelled():
+            return answer([], allowed=False)
+        if not question.result():
+            self.denied = True
+            self.transcript.note(f"> denied: {action.title}")
+        return answer(request.options, question.result())

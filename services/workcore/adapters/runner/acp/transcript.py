@@ -1,0 +1,93 @@
+"""Following an agent's updates: what to keep, what to log, and what it is doing."""
+
+import io
+from collections.abc import Mapping
+
+from pydantic import JsonValue, TypeAdapter
+
+from workcore.adapters.runner.acp.ending import Listener
+from workcore.adapters.runner.acp.messages import Chunk, Content, PlanEntry, ToolCall
+from workcore.contracts.base import shorten
+from workcore.contracts.evidence import Todo
+
+MAX_REPLY_CHARACTERS = 2_000_000
+OPEN_CALLS = 16
+
+
+class Transcript:
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._message = io.StringIO()
+        self._calls: dict[str, ToolCall] = {}
+        self._logging = ""
+        self.last_chunk = ""
+        self.todo: list[Todo] = []
+
+    @property
+    def message(self) -> str:
+        """What the agent has said since its last tool call. Of an enormous message, the end."""
+        return self._message.getvalue()
+
+    def begin_message(self) -> None:
+        self._message = io.StringIO()
+        self.last_chunk = ""
+
+    def note(self, line: str) -> None:
+        self._log("note", f"{line}\n")
+
+    def hear(self, update: Mapping[str, JsonValue]) -> None:
+        match update.get("sessionUpdate"):
+            case "agent_message_chunk":
+                self._say(Chunk.model_validate(update).content.text)
+            case "agent_thought_chunk":
+                self._log("Thinking", Chunk.model_validate(update).content.text)
+            case "tool_call":
+                self.begin_message()
+                self._use(ToolCall.model_validate(update))
+            case "tool_call_update":
+                self._use(ToolCall.model_validate(update))
+            case "plan":
+                entries = TypeAdapter(list[PlanEntry]).validate_python(update.get("entries"))
+                self.todo = [Todo(text=each.content, done=each.status == "completed") for each in entries]
+                self.note("\n".join(f"[{'x' if each.done else ' '}] {each.text}" for each in self.todo))
+
+    def whole(self, part: ToolCall) -> ToolCall:
+        """An update or a request for permission holds only the fields of a call that changed."""
+        known = self._calls.get(part.tool_call_id, part)
+        return known.model_copy(update={name: getattr(part, name) for name in part.model_fields_set})
+
+    def _say(self, text: str) -> None:
+        self._log("Writing", text)
+        self.last_chunk = text if text.strip() else self.last_chunk
+        self._message.write(text)
+        if self._message.tell() > 2 * MAX_REPLY_CHARACTERS:
+            kept = self.message[-MAX_REPLY_CHARACTERS:]
+            self._message = io.StringIO()
+            self._message.write(f"…{kept}")
+
+    def _use(self, part: ToolCall) -> None:
+        call = self.whole(part)
+        known = self._calls.pop(call.tool_call_id, None)
+        if call.title and (known is None or known.title != call.title):
+            self.note(f"> {call.title}")
+            self._listener.activity(shorten(" ".join(call.title.split()), 200))
+        if call.status not in ("completed", "failed"):
+            self._calls[call.tool_call_id] = call
+            if len(self._calls) > OPEN_CALLS:
+                del self._calls[next(iter(self._calls))]
+            return
+        for each in part.content:
+            if each.get("type") == "content" and (text := Content.model_validate(each.get("content")).text):
+                self.note(text)
+        if call.status == "failed":
+            self.note(f"> failed: {call.title}")
+
+    def _log(self, doing: str, text: str) -> None:
+        """Prose comes in pieces, so a line is ended only when something else interrupts it."""
+        if doing != self._logging:
+            if self._logging not in ("", "note"):
+                self._listener.log("\n")
+            if doing != "note":
+                self._listener.activity(doing)
+            self._logging = doing
+        self._listener.log(text)
