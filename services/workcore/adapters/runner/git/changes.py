@@ -1,8 +1,7 @@
 """The difference between two commits: summed up, as a patch, and searched for secrets."""
 
-import os
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -12,6 +11,7 @@ from workcore.adapters.runner.git.process import is_object_id
 from workcore.adapters.runner.git.steering import is_flagged
 from workcore.contracts.base import clean, shorten
 from workcore.contracts.evidence import Change
+from workcore.providers.masking import Masker
 from workcore.providers.workspace import WorkspaceError
 
 MAX_LISTED = 20
@@ -59,7 +59,7 @@ def patch(mirror: Mirror, base: str, head: str, offset: int, limit: int) -> byte
 
 def holding_secrets(mirror: Mirror, base: str, head: str, secrets: Collection[str]) -> list[str]:
     """The changed paths that hold a value which their version in the base did not."""
-    values = {os.fsencode(secret) for secret in secrets if secret}
+    values = {secret: Masker([secret]) for secret in secrets}
     if not values:
         return []
     fields = iter(mirror.git.fields(*_DIFF, "-z", "--find-renames", "--diff-filter=d", base, head))
@@ -69,7 +69,7 @@ def holding_secrets(mirror: Mirror, base: str, head: str, secrets: Collection[st
         path = next(fields)
         if kind[0] == "R":
             path = next(fields)
-        if kind[0] in "AR" and any(value in os.fsencode(path) for value in values):
+        if kind[0] in "AR" and any(masker.found_in(path) for masker in values.values()):
             named.append(path)
         if new_mode != "160000":
             changed.append((path, new, old if old_mode not in ("000000", "160000") else None))
@@ -78,7 +78,7 @@ def holding_secrets(mirror: Mirror, base: str, head: str, secrets: Collection[st
     return sorted({*named, *(path for path, new, old in changed if now[new] - before.get(old or "", set()))})
 
 
-def _search(mirror: Mirror, blobs: set[str], values: set[bytes]) -> dict[str, set[bytes]]:
+def _search(mirror: Mirror, blobs: set[str], values: Mapping[str, Masker]) -> dict[str, set[str]]:
     """The values in each blob, or in the large file that it points to."""
     found = {}
     with tempfile.TemporaryFile(dir=mirror.folder) as stream:
@@ -97,9 +97,10 @@ def _search(mirror: Mirror, blobs: set[str], values: set[bytes]) -> dict[str, se
     return found
 
 
-def _scan(stream: IO[bytes], size: int, values: set[bytes]) -> set[bytes]:
-    found, window, overlap = set(), b"", max(map(len, values))
+def _scan(stream: IO[bytes], size: int, values: Mapping[str, Masker]) -> set[str]:
+    # Escaping makes a value longer, but never by this much.
+    found, window, overlap = set(), b"", 16 * max(map(len, values)) + 1
     for start in range(0, size, _CHUNK_BYTES):
         window = window[-overlap:] + stream.read(min(_CHUNK_BYTES, size - start))
-        found |= {value for value in values if value in window}
+        found |= {value for value, masker in values.items() if masker.found_in(window)}
     return found

@@ -11,6 +11,7 @@ from workcore.adapters.runner.git.process import GitFailed
 from workcore.contracts.events.attempts import Site
 from workcore.contracts.evidence import Checkpoint
 from workcore.contracts.identity import WorkId
+from workcore.providers.masking import Masker
 from workcore.providers.workspace import BranchMoved, WorkspaceError
 
 _IDENTITY = r"^(user|author|committer|gpg)\.|^commit\.gpgsign$"
@@ -33,15 +34,16 @@ class Delivery:
         return f"Workcore-Work: {self.work}"
 
     def make(self, message: str, secrets: Collection[str]) -> str:
-        mirror, base = self.origin.mirror, self.checkpoint.base
+        mirror, base, masker = self.origin.mirror, self.checkpoint.base, Masker(secrets)
         if delivered := self._look():
             return delivered
         if paths := changes.holding_secrets(mirror, base, self.checkpoint.commit, secrets):
+            named = [masker.mask(path) for path in paths]
             raise WorkspaceError(
-                f"the change holds a secret's value in {_masked(', '.join(changes.listed(paths)), secrets)}; "
+                f"the change holds a secret's value in {', '.join(changes.listed(named))}; "
                 "have it removed with `workcore say`, and consider rotating the secret"
             )
-        commit = self._commit(_masked(message, secrets))
+        commit = self._commit(masker.mask(message))
         try:
             if lfs.is_used(mirror, base):
                 lfs.push(self.origin, base, commit)
@@ -102,9 +104,3 @@ class Delivery:
             return f"{message}\n"
         ends_in_trailers = re.search(r"\n(\n[\w-]+: .*)+\Z", message)
         return message + ("\n" if ends_in_trailers else "\n\n") + f"{self._trailer}\n"
-
-
-def _masked(text: str, secrets: Collection[str]) -> str:
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        text = text.replace(secret, "***")
-    return text

@@ -58,7 +58,7 @@ def push(peer: Peer, base: str, commit: str) -> None:
 
 
 def _git(peer: Peer) -> Git:
-    git = peer.git.within(peer.mirror.path).configured({"lfs.storage": str(peer.mirror.path / "lfs")})
+    git = peer.git.within(peer.mirror.path).configured({"lfs.storage": "lfs"})
     if not peer.folder:
         return git
     # A linked worktree's objects are in the main one, where Git LFS does not look by itself.

@@ -29,7 +29,9 @@ class Submodules:
         git = self.top.mirror.git
         entries = git.fields("ls-tree", "-r", "-d", "-z", commit)
         links = [entry.split(" ", 2)[2].split("\t", 1) for entry in entries if entry.startswith("160000")]
-        config = git.settings(r"^submodule\.", f"--blob={commit}:.gitmodules") if links else {}
+        # An address that an agent wrote is never dialled.
+        trusted = commit if prefix else self.record.checkpoint.base
+        config = git.settings(r"^submodule\.", f"--blob={trusted}:.gitmodules") if links else {}
         sections = {path: key.removesuffix("path") for key, path in config.items() if key.endswith(".path")}
         for pinned, name in links:
             path, section = prefix + name, sections.get(name, "")
@@ -60,7 +62,7 @@ class Submodules:
 
     def _fetch(self, path: str, url: str, pinned: str) -> Peer:
         mirror, repository = self.top.mirror, self.record.site.repository
-        # `.gitmodules` is untrusted: it gets no token for another host, and no way from a server to this disk.
+        # `.gitmodules` is untrusted: it gets no token for another host, and no way from afar to this disk.
         token = repository.token if _split(url)[0] == _split(repository.url)[0] else None
         peers = [mirror.peer(url, token, self.environ)]
         if not _split(url)[0] and _split(repository.url)[0]:

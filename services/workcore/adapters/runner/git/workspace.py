@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from workcore.adapters.runner.git import base, changes, disk, lfs
-from workcore.adapters.runner.git.copies import copy_in
+from workcore.adapters.runner.git.checkout import copy_in, ignore_rules
 from workcore.adapters.runner.git.instructions import Instructions
 from workcore.adapters.runner.git.mirror import Mirror, checkpoint_ref
 from workcore.adapters.runner.git.record import Leftovers, Record
@@ -46,12 +46,12 @@ class Workspace:
     def save(self) -> None:
         self.record.save(self.file)
 
-    def create(self) -> None:
+    def create(self, ignore: str) -> None:
         if os.path.lexists(self.path) and (not disk.is_folder(self.path) or any(self.path.iterdir())):
             raise WorkspaceError(f"{self.path} is not a workspace that Workcore made; move it away")
         self.save()
         commit = self.record.checkpoint.base
-        self.worktree.register(commit)
+        self.worktree.register(commit, ignore)
         self.worktree.check_out(commit)
         self.submodules.fill(commit)
         copy_in(self.record.site, self.path)
@@ -211,5 +211,5 @@ def begin(mirror: Mirror, place: Place, site: Site) -> Workspace:
         lfs.fetch(origin, start.base)
     record = Record(work=place.work, path=str(place.path), site=site, checkpoint=start, lfs=large_files)
     workspace = Workspace(mirror, place, record)
-    workspace.create()
+    workspace.create(ignore_rules(site, origin.user))
     return workspace

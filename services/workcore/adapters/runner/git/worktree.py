@@ -40,7 +40,7 @@ class Worktree:
         self.metadata = mirror.path / "worktrees" / name
         self.large_files = large_files
         git = mirror.git.within(path).setting(GIT_DIR=self.metadata, GIT_WORK_TREE=path)
-        git = git.configured({"core.excludesFile": os.devnull, "checkout.workers": "0"})
+        git = git.configured({"core.excludesFile": str(self.metadata / "ignore"), "checkout.workers": "0"})
         self.git = git.configured(lfs.filter_settings(mirror)) if large_files else git
 
     @property
@@ -61,7 +61,7 @@ class Worktree:
             disk.erase(self.path / ".git")
             (self.path / ".git").write_bytes(self._marker)
 
-    def register(self, commit: str) -> None:
+    def register(self, commit: str, ignore: str = "") -> None:
         """Like `git worktree add`, but in one step: a concurrent fetch fails on half of a worktree."""
         draft = self.mirror.folder / f"{self.metadata.name}.new"
         disk.erase(self.metadata)
@@ -69,6 +69,7 @@ class Worktree:
         excludes = re.sub(r'["\\]', r"\\\g<0>", str(self.metadata / "exclude"))
         files = {
             "HEAD": commit,
+            "ignore": ignore,
             "commondir": "../..",
             "gitdir": str(self.path / ".git"),
             "locked": "Workcore removes this worktree itself",
@@ -128,9 +129,7 @@ class Worktree:
         """The tree of all that is to be saved, or None when it is still HEAD's."""
         status = self.status(submodules)
         written = status.modified + _newcomers(status, leftovers)
-        for path in leftovers.files.keys() & status.untracked:
-            if (self.path / path).lstat().st_mtime_ns != leftovers.files[path]:
-                status.unsaved[path] = "setup made this file, so edits to it are not saved"
+        status.unsaved |= self._withheld(status, leftovers)
         if not (written or status.deleted or status.staged):
             return None, status
         for path in written:
@@ -144,6 +143,17 @@ class Worktree:
         for path in re.findall("^Ignoring path (.*)$", warnings, re.MULTILINE):
             status.unsaved[path] = "Git does not allow this name"
         return self.git.text("write-tree"), status
+
+    def _withheld(self, status: Status, leftovers: Leftovers) -> dict[str, str]:
+        """The leftovers that somebody may have meant to be saved."""
+        unignored = {each for path in status.untracked for each in (path, *disk.parents(path))}
+        edited = [
+            path
+            for path in leftovers.files.keys() & status.untracked
+            if (self.path / path).lstat().st_mtime_ns != leftovers.files[path]
+        ]
+        paths = sorted([*edited, *unignored & leftovers.ignored])
+        return dict.fromkeys(paths, "it came from setup or workspace.copy, so it is never saved")
 
     def reset(self, commit: str, leftovers: Leftovers, submodules: Collection[str]) -> None:
         """Make the folder the commit's, but for ignored files and leftovers."""
@@ -165,7 +175,8 @@ class Worktree:
     def hide_from_status(self, paths: Collection[str]) -> None:
         """Keep leftovers out of what an agent's `git status` shows."""
         patterns = (re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in paths)
-        disk.write_atomically(self.metadata / "exclude", "".join(f"/{each}\n" for each in patterns))
+        ignore = os.fsdecode((self.metadata / "ignore").read_bytes())
+        disk.write_atomically(self.metadata / "exclude", ignore + "".join(f"/{each}\n" for each in patterns))
 
 
 def _newcomers(status: Status, leftovers: Leftovers) -> list[str]:

@@ -1,4 +1,4 @@
-"""`workspace.copy`: files from the user's checkout that Git does not carry."""
+"""What Git does not carry from the user's checkout: `workspace.copy` files, and private ignore rules."""
 
 import os
 import shutil
@@ -6,8 +6,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from workcore.adapters.runner.git import disk
+from workcore.adapters.runner.git.process import Git
 from workcore.contracts.events.attempts import Site
 from workcore.providers.workspace import WorkspaceError
+
+
+def ignore_rules(site: Site, user: Git) -> str:
+    """The user's global rules and `info/exclude`, so that we commit nothing that they would not."""
+    if not (site.repository.checkout and (checkout := Path(site.repository.checkout)).is_dir()):
+        return ""
+    git = user.within(checkout)
+    default = f"{user.env.get('XDG_CONFIG_HOME') or '~/.config'}/git/ignore"
+    files = [
+        checkout
+        / git.text("config", "--type=path", f"--default={default}", "core.excludesFile", check=False),
+        checkout / git.text("rev-parse", "--git-path", "info/exclude", check=False),
+    ]
+    return "\n".join(
+        file.read_text("utf-8-sig", errors="surrogateescape") for file in files if file.is_file()
+    )
 
 
 def copy_in(site: Site, root: Path) -> None:

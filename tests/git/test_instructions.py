@@ -1,0 +1,93 @@
+import itertools
+import shutil
+
+import pytest
+
+from tests.git.inspecting import content, paths_in
+from workcore.adapters.runner.git import disk
+from workcore.contracts.config import Workspace
+from workcore.testing.repositories import commit, git, write
+
+
+@pytest.fixture
+def job(job):
+    write(job.repository, {"docs/guide.md": "base"})
+    (job.repository / "AGENTS.md").symlink_to("docs/guide.md")
+    commit(job.repository, {"CLAUDE.md": "base", "lib/GEMINI.md": "base", ".claude/settings.json": "base"})
+    write(job.repository, {".claude/local.log": "the user's"})
+    job.change(workspace=Workspace(copy=[".claude/local.log"])).start()
+    return job
+
+
+@pytest.fixture
+def edited(job):
+    (job.path / "lib/GEMINI.md").unlink()
+    names = ["CLAUDE.md", "docs/guide.md", "a/.mcp.json", ".claude/local.log", ".codex/ignored.log", "app.py"]
+    return job.save(dict.fromkeys(names, "first"))
+
+
+def test_the_next_agent_sees_the_base(job, edited):
+    job.provider.rewind_instructions(job.place)
+    assert {(job.path / name).read_text() for name in ("CLAUDE.md", "AGENTS.md", "lib/GEMINI.md")} == {"base"}
+    assert (job.path / ".claude/local.log").read_text() == "the user's"
+    assert not (job.path / "a").exists()
+    assert not (job.path / ".codex").exists()
+    assert (job.path / "app.py").read_text() == "first"
+
+
+def test_a_reviewer_still_sees_the_edits(job, edited):
+    job.provider.rewind_instructions(job.place)
+    assert "+first" in git(job.path, "diff", edited.base, "--", "CLAUDE.md")
+    assert edited.change.flagged == ["CLAUDE.md", "a/.mcp.json", "docs/guide.md", "lib/GEMINI.md"]
+
+
+def test_earlier_edits_stay_unless_this_agent_edited_the_file(job, edited):
+    job.provider.rewind_instructions(job.place)
+    second = job.save({"docs/guide.md": "second"}, "2")
+    assert paths_in(second) == paths_in(edited)
+    assert (content(second, "CLAUDE.md"), content(second, "docs/guide.md")) == ("first", "second")
+    assert (job.path / "CLAUDE.md").read_text() == "first"
+
+
+def test_a_restarted_runner_reverts_nothing(job, edited, job_on):
+    job.provider.rewind_instructions(job.place)
+    assert job_on(job.repository).save(attempt="2") == edited
+    job.provider.rewind_instructions(job.place)
+    assert job.start().saved is None
+    job.provider.rewind_instructions(job.place)
+    assert job.provider.remove(job.place) is None
+
+
+@pytest.mark.parametrize("step", ["withdraw", "put"])
+def test_a_crash_between_any_two_swaps_reverts_nothing(job, edited, monkeypatch, step):
+    real = getattr(disk, step)
+    for survived in itertools.count():
+        calls = itertools.count()
+
+        def dying(*arguments, calls=calls, survived=survived):
+            real(*arguments)
+            if next(calls) == survived:
+                raise SystemExit
+
+        with monkeypatch.context() as patch:
+            patch.setattr(disk, step, dying)
+            try:
+                job.provider.rewind_instructions(job.place)
+                job.save(attempt="2")
+                break
+            except SystemExit:
+                pass
+        assert job.save(attempt="2") == edited
+    assert survived > 2
+
+
+def test_a_planted_link_is_taken_away_and_not_written_through(job, tmp_path):
+    write(tmp_path, {"outside/settings.json": "private", "outside/GEMINI.md": "private"})
+    for name in (".claude", "lib"):
+        shutil.rmtree(job.path / name)
+        (job.path / name).symlink_to(tmp_path / "outside")
+    first = job.save()
+    job.provider.rewind_instructions(job.place)
+    assert (job.path / ".claude/settings.json").read_text() == "base"
+    assert job.save(attempt="2") == first
+    assert [each.read_text() for each in (tmp_path / "outside").iterdir()] == ["private"] * 2
