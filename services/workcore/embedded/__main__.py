@@ -1,0 +1,39 @@
+"""The embedded stack's background process. The launcher starts it, with the lock of its life."""
+
+import json
+import os
+import traceback
+
+from workcore.embedded import files
+from workcore.embedded.errors import MissingPrograms, StackError
+from workcore.embedded.state import StackFolder, code_stamp
+
+
+def main() -> int:
+    # The parent leaves, so that the launcher has no child to wait for.
+    if os.fork():
+        return 0
+    os.set_inheritable(int(os.environ.pop("WORKCORE_LIFE_FD")), False)
+    folder = StackFolder()
+    files.trim_log(folder.log)
+    try:
+        # Taken before the imports: code that changes meanwhile counts as newer.
+        code = code_stamp()
+        from workcore.embedded.startup import run
+
+        run(folder, code)
+    except Exception as error:
+        traceback.print_exc()
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        cause = str(error)
+        if not isinstance(error, StackError):
+            cause = f"The embedded stack did not start: {cause or repr(error)}\nIts log is {folder.log}."
+        missing = error.names if isinstance(error, MissingPrograms) else []
+        files.write_private(folder.failure, json.dumps({"cause": cause, "missing": missing}))
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

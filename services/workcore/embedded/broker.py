@@ -1,0 +1,65 @@
+"""A private NATS server, with JetStream and three logins."""
+
+import json
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from workcore.embedded import files
+from workcore.embedded.errors import MissingPrograms
+from workcore.embedded.programs import find_nats
+from workcore.embedded.server import Server
+
+_PERMISSIONS = {
+    "workcore": {"publish": {"allow": [">"]}, "subscribe": {"allow": [">"]}},
+    "bot": {"publish": {"allow": ["workcore.intake.bot"]}, "subscribe": {"allow": ["_INBOX.bot.>"]}},
+    "analytics": {"publish": {"deny": [">"]}, "subscribe": {"allow": ["workcore.events.>"]}},
+}
+GUESTS = ("bot", "analytics")
+
+
+class Nats(Server):
+    name = "nats"
+    program = "nats-server"
+
+    @property
+    def url(self) -> str:
+        return self.url_of("workcore")
+
+    def url_of(self, user: str) -> str:
+        return f"nats://{user}:{self._password(user)}@{files.LOOPBACK}:{self.port}"
+
+    def url_file(self, guest: str) -> Path:
+        """Holds the guest's URL, with its password."""
+        return self.folder / f"{guest}.url"
+
+    def _password(self, user: str) -> str:
+        return files.credential(self.folder / f"{user}.password")
+
+    def _prepare(self) -> Sequence[str | Path]:
+        if (nats := find_nats(self._tools)) is None:
+            raise MissingPrograms([self.name])
+        self.data.mkdir(exist_ok=True)
+        jetstream = {"store_dir": "."}
+        if self._durable and nats.version >= (2, 10):
+            jetstream["sync_interval"] = "always"
+        users = [
+            {"user": user, "password": self._password(user), "permissions": permissions}
+            for user, permissions in _PERMISSIONS.items()
+        ]
+        config = {
+            "listen": f"{files.LOOPBACK}:{self.port}",
+            "jetstream": jetstream,
+            "authorization": {"users": users, "timeout": 10},
+        }
+        files.write_private(self.folder / "server.conf", json.dumps(config, indent=2))
+        for guest in GUESTS:
+            files.write_private(self.url_file(guest), self.url_of(guest))
+        return [nats.path, "--config", self.folder / "server.conf"]
+
+    def _is_ready(self) -> bool:
+        # It listens only once JetStream has recovered its streams.
+        with suppress(OSError), socket.create_connection((files.LOOPBACK, self.port), 1) as connection:
+            return connection.recv(4) == b"INFO"
+        return False

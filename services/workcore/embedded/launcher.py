@@ -1,0 +1,159 @@
+"""Finds, starts and stops the embedded stack. Every command passes here, so it imports little."""
+
+import fcntl
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from workcore.embedded.errors import DidNotStart, MissingPrograms, StackError
+from workcore.embedded.state import Running, StackFolder, code_stamp
+
+START_SECONDS = 180
+DRAIN_SECONDS = 90
+
+
+class Connection(NamedTuple):
+    url: str
+    token: str
+    embedded: bool
+
+
+def connection() -> Connection:
+    """The server that `WORKCORE_URL` names; otherwise the embedded stack, started if need be."""
+    return remote() or Connection(*ensure()[:2], embedded=True)
+
+
+def remote() -> Connection | None:
+    if not (url := os.environ.get("WORKCORE_URL", "").strip()):
+        return None
+    if not url.startswith(("http://", "https://")):
+        raise StackError("WORKCORE_URL must begin with https:// or http://.")
+    if not (token := os.environ.get("WORKCORE_TOKEN", "").strip()):
+        raise StackError("WORKCORE_URL is set, so WORKCORE_TOKEN must be too. The server's admin has one.")
+    return Connection(url, token, embedded=False)
+
+
+def ensure(folder: StackFolder | None = None) -> Running:
+    """Raises `MissingPrograms` or `DidNotStart`."""
+    folder = folder or StackFolder()
+    try:
+        with suppress(FileNotFoundError):
+            os.utime(folder.life)
+        if (stack := folder.running()) and stack.code >= code_stamp():
+            return stack
+        with _turn(folder):
+            if (stack := _settled(folder)) and stack.code < code_stamp():
+                stack = _retire_if_idle(folder, stack)
+            return stack or _start(folder)
+    except OSError as error:
+        raise DidNotStart(
+            f"Workcore cannot use its data folder: {error}. Mend that, or set WORKCORE_HOME to another."
+        ) from error
+
+
+def stop(folder: StackFolder | None = None) -> bool:
+    """Drain the stack and end its servers, also those that a killed one left. Says whether it ran."""
+    from workcore.embedded.broker import Nats
+    from workcore.embedded.postgres import Postgres
+    from workcore.providers.tools import Tools
+
+    folder = folder or StackFolder()
+    if not folder.path.is_dir():
+        return False
+    with _turn(folder):
+        if stack := _settled(folder):
+            _signal(stack, signal.SIGTERM)
+            if not _until(lambda: not folder.is_alive(), DRAIN_SECONDS):
+                _signal(stack, signal.SIGKILL)
+                _until(lambda: not folder.is_alive(), DRAIN_SECONDS)
+        for server in (Nats, Postgres):
+            server(folder.path / server.name, Tools(folder.home)).stop()
+        folder.state.unlink(missing_ok=True)
+    return stack is not None
+
+
+@contextmanager
+def _turn(folder: StackFolder) -> Iterator[None]:
+    folder.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.path.mkdir(mode=0o700, exist_ok=True)
+    with folder.turn.open("ab") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        yield
+
+
+def _settled(folder: StackFolder) -> Running | None:
+    """Wait out a stack that is starting or stopping."""
+    deadline = time.monotonic() + START_SECONDS
+    while not (stack := folder.running()) and folder.is_alive():
+        if time.monotonic() > deadline:
+            raise DidNotStart(f"The embedded stack neither serves nor ends. Its log is {folder.log}.")
+        time.sleep(0.01)
+    return stack
+
+
+def _retire_if_idle(folder: StackFolder, stack: Running) -> Running | None:
+    """A busy stack answers by writing its state anew; an idle one, by removing it."""
+
+    def written() -> int | None:
+        with suppress(FileNotFoundError):
+            return folder.state.stat().st_ino
+        return None
+
+    asked = written()
+    _signal(stack, signal.SIGUSR1)
+    _until(lambda: written() != asked or not folder.is_alive(), 5)
+    return _settled(folder)
+
+
+def _start(folder: StackFolder) -> Running:
+    import subprocess
+
+    folder.state.unlink(missing_ok=True)
+    folder.failure.unlink(missing_ok=True)
+    with folder.life.open("ab") as life, folder.log.open("ab") as log:
+        # The child inherits the lock, so there is no moment in which a second stack could start.
+        fcntl.flock(life, fcntl.LOCK_EX)
+        subprocess.run(
+            [sys.executable, "-P", "-m", "workcore.embedded"],
+            cwd=folder.path,
+            env=_environment(folder) | {"WORKCORE_LIFE_FD": str(life.fileno())},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            pass_fds=[life.fileno()],
+            start_new_session=True,
+        )
+    if stack := _settled(folder):
+        return stack
+    if not folder.failure.exists():
+        raise DidNotStart(f"The embedded stack ended as it started. Its log is {folder.log}.")
+    failure = json.loads(folder.failure.read_bytes())
+    raise MissingPrograms(failure["missing"]) if failure["missing"] else DidNotStart(failure["cause"])
+
+
+def _environment(folder: StackFolder) -> dict[str, str]:
+    # libpq would apply the user's PGOPTIONS, PGHOSTADDR and the like to the private server too.
+    others = ("PG", "WORKCORE_DATABASE_URL", "WORKCORE_NATS_URL", "WORKCORE_OWNER_TOKEN", "WORKCORE_TOKEN")
+    environ = {name: value for name, value in os.environ.items() if not name.startswith(others)}
+    if tools := environ.get("WORKCORE_TOOLS"):
+        environ["WORKCORE_TOOLS"] = os.path.realpath(tools)
+    return environ | {"WORKCORE_HOME": str(folder.home)}
+
+
+def _signal(stack: Running, number: signal.Signals) -> None:
+    with suppress(ProcessLookupError):
+        os.kill(stack.pids["workcore"], number)
+
+
+def _until(happened: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not happened():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True

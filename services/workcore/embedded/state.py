@@ -1,0 +1,81 @@
+"""What a running stack and the commands that use it tell each other, through a private folder."""
+
+import fcntl
+import json
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import workcore
+
+
+class Running(NamedTuple):
+    url: str
+    token: str
+    pids: dict[str, int]
+    """By name: `workcore`, `postgres` and `nats`."""
+    code: int
+    """The `code_stamp()` that it started with."""
+
+
+class StackFolder:
+    def __init__(self, home: Path | None = None) -> None:
+        self.home = (home or _default_home()).resolve()
+        self.path = self.home / "embedded"
+        self.log = self.path / "workcore.log"
+        self.state = self.path / "running.json"
+        """There while the stack serves; a killed stack leaves it behind."""
+        self.failure = self.path / "failure.json"
+        self.life = self.path / "life.lock"
+        """Locked for as long as the stack's process lives, and touched by each command."""
+        self.turn = self.path / "turn.lock"
+        """Locked by the command that is starting or stopping the stack."""
+
+    def is_alive(self) -> bool:
+        """The system drops a lock with its holder, so no reused pid or zombie can pass for the stack."""
+        try:
+            with self.life.open("rb") as life:
+                fcntl.flock(life, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+    def running(self) -> Running | None:
+        # In this order: whoever starts a stack removes the old state before taking the lock.
+        if self.is_alive():
+            try:
+                state = json.loads(self.state.read_bytes())
+            except FileNotFoundError:
+                return None
+            return Running(*(state[field] for field in Running._fields))
+        return None
+
+    def was_killed(self) -> bool:
+        return self.state.exists() and not self.is_alive()
+
+
+def code_stamp() -> int:
+    """When Workcore's code was last installed or edited."""
+    return max(map(_last_change, workcore.__path__))
+
+
+def _last_change(folder: str) -> int:
+    with os.scandir(folder) as entries:
+        # ctime, because an installer may keep the times at which the files were built.
+        times = [
+            _last_change(entry.path) if entry.is_dir() else entry.stat().st_ctime_ns
+            for entry in entries
+            if entry.name.endswith(".py") or (entry.is_dir() and entry.name != "__pycache__")
+        ]
+    return max(times, default=0)
+
+
+def _default_home() -> Path:
+    """The same as `Settings().home`, whose imports would double the time that a short command takes."""
+    if home := os.environ.get("WORKCORE_HOME"):
+        return Path(home)
+    usual = "Library/Application Support" if sys.platform == "darwin" else ".local/share"
+    return Path(os.environ.get("XDG_DATA_HOME", "").strip() or Path.home() / usual) / "workcore"
