@@ -144,7 +144,7 @@ async def test_a_dead_agent_has_crashed_with_its_last_words(attempt, command):
 async def test_a_resumed_session_gives_neither_its_old_verdict_nor_its_old_cost(attempt):
     command = s.command(
         s.turn(s.usage(10, 1, usd=1.0), s.verdict("pass"), resumed=False),
-        s.turn(s.usage(5, 1, usd=1.5), s.say("Hm."), nth=2),
+        s.turn(s.usage(5, 1, usd=0.5), s.say("Hm."), nth=2),
         s.turn(s.say("Hm.")),
     )
     first = await attempt(command)

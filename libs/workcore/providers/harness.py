@@ -100,7 +100,7 @@ class Harness(Protocol):
 
     @property
     def steering(self) -> Sequence[str]:
-        """The repository's files that instruct or configure it, as Git `:(glob)` patterns."""
+        """The lower-case names of a repository's files and folders that instruct or configure it."""
 
     def inspect(self, profile: Profile, around: Surroundings) -> Provider:
         """What it can do for this profile, without starting it. Secrets may still be references."""

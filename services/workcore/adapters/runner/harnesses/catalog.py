@@ -18,8 +18,3 @@ def harness_of(profile: Profile) -> Harness:
         raise Unlaunchable(f"no harness is called {profile.harness}; use one of {', '.join(sorted(known))}")
     harness: Harness = known[profile.harness].load()()
     return harness
-
-
-def steering() -> list[str]:
-    """The repository's files that instruct or configure any harness, as Git `:(glob)` patterns."""
-    return sorted({each for harness in (AnyCommand(), *presets().values()) for each in harness.steering})

@@ -15,7 +15,7 @@ class AnyCommand:
     name = "command"
     package = None
     credentials = ()
-    steering = ("**/AGENTS.md", "**/.agents/**", ".mcp.json")
+    steering = ("agents.md", ".agents")
 
     def inspect(self, profile: Profile, around: Surroundings) -> Provider:
         """What only the agent can tell is added by a handshake."""

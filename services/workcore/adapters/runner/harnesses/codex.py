@@ -1,0 +1,68 @@
+"""OpenAI's Codex, through the ACP project's adapter."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from workcore.adapters.runner.harnesses.preset import Order, Preset, Settings, Setup, merged
+from workcore.providers.harness import Dialect, Login, Package
+
+_DEFAULTS: Settings = {
+    "check_for_update_on_startup": False,
+    "analytics": {"enabled": False},
+    # A snapshot of the shell would write the environment, and so the key, to the home.
+    "features": {"plugins": False, "shell_snapshot": False},
+}
+
+
+def _system_error(update: Mapping[str, JsonValue]) -> bool:
+    match update:
+        case {"_meta": {"codex": {"threadStatus": {"type": "systemError"}}}}:
+            return True
+    return False
+
+
+class Codex(Preset):
+    name = "codex"
+    package = Package("npm", "@agentclientprotocol/codex-acp", "2.14.1", "codex-acp")
+    credentials = ("OPENAI_API_KEY", "CODEX_API_KEY")
+    hosts = ("api.openai.com",)
+    login_hosts = ("auth.openai.com", "chatgpt.com")
+    login_file = "auth.json"
+    sessions = (".codex/sessions",)
+    steering = ("agents.md", "agents.override.md", ".codex", ".agents")
+    asks = {"edit": "a shell command that was allowed can do the same"}
+    dialect = Dialect(signals_failure=_system_error)
+
+    def setup(self, order: Order) -> Setup:
+        store: Settings = {"cli_auth_credentials_store": "file" if order.login else "ephemeral"}
+        url: Settings = {"openai_base_url": base} if (base := order.env.get("OPENAI_BASE_URL")) else {}
+        config = merged(_DEFAULTS, url, order.profile.native, store)
+        files: dict[str, str | Path] = {".codex/config.toml": "\n".join(_pairs(config))}
+        if order.login:
+            # Codex rewrites the file in place, so all attempts share its single-use refresh token.
+            files[".codex/auth.json"] = order.login
+        return Setup(
+            mode="read-only" if order.guarded & {"edit", "execute"} else "agent-full-access",
+            env={} if order.login else {"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})},
+            files=files,
+        )
+
+    def login_command(self, program: Path, folder: Path) -> Login:
+        argv = [str(program), "cli", "-c", "cli_auth_credentials_store=file", "login"]
+        return Login(argv, {"CODEX_HOME": str(folder)})
+
+
+def _pairs(table: Settings) -> list[str]:
+    return [f"{_toml(key)} = {_toml(value)}" for key, value in table.items() if value is not None]
+
+
+def _toml(value: JsonValue) -> str:
+    """TOML's inline values are JSON's, but for tables."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(_pairs(value))}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,56 @@
+"""Nous Research's Hermes Agent."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from workcore.adapters.runner.harnesses.preset import SHELL, Order, Settings, Setup, merged
+from workcore.adapters.runner.harnesses.vendors import ANTHROPIC, GOOGLE, OPENAI, OPENROUTER, ManyVendors
+from workcore.providers.harness import Dialect, Login, Package
+
+_DEFAULTS: Settings = {
+    "security": {"allow_lazy_installs": False, "tirith_enabled": False},
+    # By default another model decides on the commands that look dangerous.
+    "approvals": {"mode": "off"},
+}
+
+
+def _error_as_reply(update: Mapping[str, JsonValue]) -> bool:
+    match update:
+        case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
+            return bool(re.match(r"\s*(API call failed|HTTP \d{3}: )", text))
+    return False
+
+
+class Hermes(ManyVendors):
+    name = "hermes"
+    package = Package("pip", "hermes-agent[acp,mcp]", "0.19.0", "hermes-acp")
+    needs_node = False
+    vendors = {"openrouter:": OPENROUTER, "anthropic:": ANTHROPIC, "openai-api:": OPENAI, "gemini:": GOOGLE}
+    login_hosts = (
+        "portal.nousresearch.com",
+        "inference-api.nousresearch.com",
+        "auth.openai.com",
+        "chatgpt.com",
+    )
+    login_file = "auth.json"
+    sessions = (".hermes/state.db*",)
+    steering = ("hermes.md", ".hermes.md", "agents.md", "claude.md", ".cursorrules", ".cursor")
+    asks = {"edit": f"{SHELL}, unasked; and it takes a minute without an answer for a no"}
+    dialect = Dialect(cumulative_tokens=True, totals_restart=True, signals_failure=_error_as_reply)
+
+    def setup(self, order: Order) -> Setup:
+        provider, _, model = (order.profile.model or "").partition(":")
+        chosen: Settings = {"model": {"provider": provider, "default": model}} if model else {}
+        # JSON is YAML.
+        config = json.dumps(merged(_DEFAULTS, order.profile.native, chosen), ensure_ascii=False)
+        files: dict[str, str | Path] = {".hermes/config.yaml": config}
+        if order.login:
+            files[".hermes/auth.json"] = order.login
+        return Setup(mode="default" if "edit" in order.guarded else "dont_ask", files=files)
+
+    def login_command(self, program: Path, folder: Path) -> Login:
+        return Login([str(program.with_name("hermes")), "auth"], {"HERMES_HOME": str(folder)})
