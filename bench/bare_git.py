@@ -89,9 +89,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     bare, ours = compare(options.files, options.rounds)
-    print(
-        f"One Work on {options.files:,} files: bare Git {bare:.2f} s, Workcore {ours:.2f} s, {ours / bare:.2f}x"
-    )
+    print(f"{options.files:,} files: bare Git {bare:.2f} s, Workcore {ours:.2f} s, {ours / bare:.2f}x")
 
 
 if __name__ == "__main__":

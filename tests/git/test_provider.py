@@ -46,6 +46,13 @@ def test_works_share_a_mirror_at_once(job):
         assert list(pool.map(whole_life, keys)) == keys
 
 
+def test_a_fetch_that_was_cut_short_stops_no_later_work(job):
+    job.start()
+    write(Path(job.site.checkpoint.mirror), {"refs/workcore/latest.lock": ""})
+    tip = commit(job.repository, {"new": ""})
+    assert job.other("later").start().base == tip
+
+
 def test_history_reads_inside_a_sandbox_that_shows_only_what_was_asked(job, tmp_path):
     prepared = job.start(lambda: write(job.path, {"made [by] setup": ""}))
     checkpoint = job.save({"app.py": "saved\n"})

@@ -50,6 +50,17 @@ def test_shallow_and_blobless_clones(job_on, repository, tmp_path, option):
     delivers(job_on(tmp_path / "clone"))
 
 
+def test_a_remote_that_takes_no_shallow_history_is_refused_up_front(job_on, repository, tmp_path):
+    commit(repository, {"app.py": "second"})
+    git(tmp_path, "clone", "--depth=1", repository.as_uri(), "clone")
+    git(tmp_path, "init", "--bare", "private")
+    job = job_on(tmp_path / "clone").change(workspace=Workspace(remote=str(tmp_path / "private")))
+    with pytest.raises(WorkspaceError, match="push the full history"):
+        job.start()
+    git(repository, "push", tmp_path / "private", "main")
+    delivers(job)
+
+
 def test_a_hook_manager_runs_nothing(job, tmp_path, home):
     for name in ("pre-commit", "post-checkout", "pre-push", "commit-msg"):
         write(job.repository, {f".husky/{name}": f"#!/bin/sh\ntouch {tmp_path}/ran; exit 1\n"})
@@ -170,6 +181,12 @@ class TestLargeFiles:
         second = job_on(job.repository, "second").change(**dict(job.site))
         second.start()
         assert {each.read_text() for each in second.path.glob("*.bin")} == {"weights", "more weights"}
+
+    def test_they_are_found_from_a_linked_worktree(self, job, job_on, tmp_path):
+        git(job.repository, "worktree", "add", tmp_path / "linked")
+        linked = job_on(tmp_path / "linked")
+        delivers(linked)
+        assert (linked.path / "model.bin").read_text() == "weights"
 
     def test_a_secret_in_one_blocks_delivery(self, job):
         job.start()

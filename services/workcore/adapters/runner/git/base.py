@@ -1,6 +1,6 @@
 """Choosing and pinning the commit that a generation starts from."""
 
-from workcore.adapters.runner.git.mirror import Mirror, Peer, checkpoint_ref
+from workcore.adapters.runner.git.mirror import LATEST, Mirror, Peer, checkpoint_ref
 from workcore.adapters.runner.git.process import GitFailed, is_object_id
 from workcore.contracts.events.attempts import Site
 from workcore.contracts.evidence import Checkpoint
@@ -61,8 +61,7 @@ def _resolve(origin: Peer, site: Site, sample_id: str) -> str:
 def _fetch(origin: Peer, commit: str, ref: str) -> None:
     origin.mirror.create(commit)
     try:
-        # The second ref outlives the Work, so that the next fetch brings only what is new.
-        origin.fetch(f"+{commit}:{ref}", f"+{commit}:refs/workcore/latest")
+        origin.fetch(f"+{commit}:{ref}", f"+{commit}:{LATEST}")
     except GitFailed as error:
         remedy = (
             "this partial clone lacks some of its files, so check that commit out in full"

@@ -16,17 +16,20 @@ from workcore.providers.secrets import SecretUnavailable, reveal
 from workcore.providers.tools import Tools
 from workcore.providers.workspace import WorkspaceError
 
+# All worktrees share this file, so the mirror says that it is bare in a file of its own.
 _CONFIG = """\
 [core]
     repositoryFormatVersion = 1
+    bare = false
     logAllRefUpdates = false
     safecrlf = false
     fsync = committed
     fsyncMethod = batch
 [extensions]
     worktreeConfig = true
-    objectFormat = {object_format}
 """
+LATEST = "refs/workcore/latest"
+"""Outlives every Work, so that the next fetch brings only what is new."""
 _TOKEN_HELPER = """!f() { printf 'username=x-access-token\\npassword=%s\\n' "$WORKCORE_GIT_TOKEN"; }; f"""
 
 
@@ -66,11 +69,12 @@ class Mirror:
                 return
             draft = self.folder / "mirror.new"
             erase(draft)
-            for folder in ("objects", "refs", "info", "worktrees"):
-                (draft / folder).mkdir(parents=True)
-            (draft / "HEAD").write_text("ref: refs/heads/none\n")
             object_format = "sha256" if len(sample_id) == 64 else "sha1"
-            (draft / "config").write_text(_CONFIG.format(object_format=object_format))
+            self.git.setting(GIT_DIR=draft, GIT_DEFAULT_REF_FORMAT="files").run(
+                "init", "--bare", "--template=", f"--object-format={object_format}"
+            )
+            (draft / "info").mkdir()
+            (draft / "config").write_text((draft / "config").read_text() + _CONFIG)
             (draft / "config.worktree").write_text("[core]\n    bare = true\n")
             # A file that violates its declared encoding would abort a whole checkpoint.
             (draft / "info/attributes").write_text("* !working-tree-encoding\n")
@@ -140,6 +144,9 @@ class Peer:
         fetch = ("fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head")
         source = ("--no-recurse-submodules", "--", "peer", *refspecs)
         with self.mirror.locked():
+            # Fetches take turns, so these are what a crash left. They would stop every later Work.
+            for stale in ("shallow.lock", f"{LATEST}.lock"):
+                (self.mirror.path / stale).unlink(missing_ok=True)
             try:
                 self.git.run(*fetch, "--update-shallow", *source)
             except GitFailed:

@@ -55,9 +55,9 @@ class Remote:
                     lfs.push(peer, checkpoint.base, checkpoint.commit)
                 peer.push(f"{generation_refs(self.work)}/*:{generation_refs(self.work)}/*")
             except GitFailed as error:
-                raise WorkspaceError(
-                    f"cannot push checkpoints to {peer} ({error}); check workspace.remote and its token"
-                ) from None
+                shallow = "shallow update" in str(error)
+                remedy = "push the full history there once" if shallow else "check its address and token"
+                raise WorkspaceError(f"cannot push to workspace.remote {peer} ({error}); {remedy}") from None
 
     def forget(self) -> None:
         if (peer := self._peer()) and (refs := peer.refs(f"{generation_refs(self.work)}/*")):

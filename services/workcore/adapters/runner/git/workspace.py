@@ -211,5 +211,8 @@ def begin(mirror: Mirror, place: Place, site: Site) -> Workspace:
         lfs.fetch(origin, start.base)
     record = Record(work=place.work, path=str(place.path), site=site, checkpoint=start, lfs=large_files)
     workspace = Workspace(mirror, place, record)
+    if (mirror.path / "shallow").exists():
+        # Most remotes refuse a history that is cut off. That is better learnt before any work is done.
+        workspace.remote.publish(start, large_files=False)
     workspace.create(ignore_rules(site, origin.user))
     return workspace

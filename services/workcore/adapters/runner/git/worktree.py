@@ -135,6 +135,9 @@ class Worktree:
         for path in written:
             try:
                 disk.grant(f"{self.path}/{path}", stat.S_IRUSR)
+                # One file that Git cannot open, such as another user's, would fail them all.
+                if not (self.path / path).is_symlink():
+                    (self.path / path).open("rb").close()
             except OSError as error:
                 status.unsaved[path] = str(error.strerror)
         self.update_index(status.deleted, "--force-remove")
