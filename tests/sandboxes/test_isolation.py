@@ -7,8 +7,6 @@ import pytest
 
 from workcore.testing.isolation import is_isolated, run_isolated
 
-pytest_plugins = ["workcore.testing.isolation"]
-
 
 @pytest.mark.isolated
 def test_a_marked_test_has_only_loopback_and_an_empty_home():

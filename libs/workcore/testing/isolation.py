@@ -1,7 +1,7 @@
 """Running tests and commands where only loopback exists, with no credential and a fresh home.
 
-A pytest plug-in. A test marked `@pytest.mark.isolated` runs, with all its fixtures, in a pytest of its
-own inside; nothing of it runs outside.
+A pytest plug-in: load it with `-p`, or import its two hooks in a `conftest.py`. A test marked
+`@pytest.mark.isolated` runs, with all its fixtures, in a pytest of its own inside, and not at all outside.
 """
 
 import os

@@ -4,16 +4,29 @@ import os
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 
 from workcore.adapters.runner.sandboxes.layout import lay_out
-from workcore.adapters.runner.sandboxes.ports import bridge
+from workcore.adapters.runner.sandboxes.ports import INSTALL_SOCAT, bridge
+from workcore.adapters.runner.sandboxes.probe import try_promises
 from workcore.adapters.runner.sandboxes.processes import TAKE_TERMINAL, Running, launch
+from workcore.adapters.runner.sandboxes.report import OPEN_NETWORK, Claims, ask, report, version_in
 from workcore.adapters.runner.sandboxes.toolchains import program_paths
-from workcore.contracts.capabilities import Provider
+from workcore.contracts.capabilities import Can, Provider
 from workcore.providers.sandbox import Confined, Confinement, SandboxError
 from workcore.providers.tools import Tools
 
-_INSTALL = "Run `workcore doctor --install bubblewrap`."
+_CLAIMS = Claims(
+    name="bubblewrap",
+    tested="~=0.12.0",
+    offers=[
+        *(Can.WRITE_CONFINED, Can.READ_CONFINED, Can.PROCESSES_CONTAINED),
+        *(Can.NETWORK_NONE, Can.NETWORK_OPEN, Can.NETWORK_PORTS),
+    ],
+    repair="workcore doctor --install bubblewrap",
+    remedies={Can.NETWORK_PORTS: INSTALL_SOCAT},
+    bypasses={Can.NETWORK_OPEN: [OPEN_NETWORK]},
+)
 
 
 class Bubblewrap:
@@ -23,29 +36,41 @@ class Bubblewrap:
         self._tools = tools
 
     async def probe(self) -> Provider:
-        return Provider(name=self.name)
+        ports = self._tools.find("socat") is not None
+        return await report(
+            _CLAIMS,
+            self._version,
+            lambda: try_promises(self, "none", ports=ports),
+            lambda: try_promises(self, "open"),
+        )
 
     @asynccontextmanager
     async def start(
         self, argv: Sequence[str], confinement: Confinement, *, terminal: int | None = None
     ) -> AsyncIterator[Confined]:
-        bwrap, socat = self._tools.find("bwrap"), self._tools.find("socat")
-        if bwrap is None:
-            raise SandboxError(f"bubblewrap is not installed. {_INSTALL}")
+        bwrap, socat = self._program(), self._tools.find("socat")
         if confinement.network not in ("none", "open"):
-            raise SandboxError("bubblewrap cannot limit the network to hosts. Set `sandbox: srt`.")
+            raise SandboxError("bubblewrap cannot limit the network to hosts.", "set `sandbox: srt`")
         ports = confinement.ports if confinement.network == "none" else ()
         async with bridge(ports, socat) as bridged:
             needed = [*bridged.read, *(program_paths(socat) if socat and ports else ())]
             flags = _flags(replace(confinement, read=[*confinement.read, *needed]))
             inside = [*bridged.prefix, *(TAKE_TERMINAL if terminal is not None else ()), *argv]
             # In memory, the environment is in no argument list, and cannot steer bubblewrap itself.
-            with open(os.memfd_create("flags"), "w+b") as memory:
+            with os.fdopen(os.memfd_create("flags"), "w+b") as memory:
                 memory.write(b"".join(os.fsencode(flag) + b"\0" for flag in flags))
                 memory.seek(0)
                 command = [str(bwrap), "--args", str(memory.fileno()), "--", *inside]
                 async with launch(command, env={}, terminal=terminal, pass_fds=[memory.fileno()]) as process:
                     yield Running(process)
+
+    def _program(self) -> Path:
+        if bwrap := self._tools.find("bwrap"):
+            return bwrap
+        raise SandboxError("bubblewrap is not installed.", _CLAIMS.repair)
+
+    async def _version(self) -> str:
+        return version_in(await ask([self._program(), "--version"], {}))
 
 
 def _flags(confinement: Confinement) -> Iterator[str]:

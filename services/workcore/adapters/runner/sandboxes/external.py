@@ -3,10 +3,20 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
+from workcore.adapters.runner.sandboxes.probe import try_promises
 from workcore.adapters.runner.sandboxes.processes import Running, supervised
-from workcore.contracts.capabilities import Provider
+from workcore.adapters.runner.sandboxes.report import Claims, report
+from workcore.contracts.capabilities import EXTERNAL_SANDBOX, Can, Provider
 from workcore.providers.sandbox import Confined, Confinement
 from workcore.providers.tools import Tools
+
+_ACCEPT = f"if the pod or machine is the boundary, say so with `accept: [{EXTERNAL_SANDBOX}]`"
+_CLAIMS = Claims(
+    name="external",
+    offers=[Can.NETWORK_OPEN, Can.NETWORK_PORTS],
+    repair=_ACCEPT,
+    remedies=dict.fromkeys(Can, _ACCEPT),
+)
 
 
 class External:
@@ -16,7 +26,7 @@ class External:
         pass
 
     async def probe(self) -> Provider:
-        return Provider(name=self.name)
+        return await report(_CLAIMS, _no_version, lambda: try_promises(self, "open", ports=True))
 
     @asynccontextmanager
     async def start(
@@ -24,3 +34,7 @@ class External:
     ) -> AsyncIterator[Confined]:
         async with supervised(argv, env=confinement.env, cwd=confinement.cwd, terminal=terminal) as process:
             yield Running(process)
+
+
+async def _no_version() -> str:
+    return ""

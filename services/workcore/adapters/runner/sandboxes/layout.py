@@ -27,21 +27,22 @@ class Layout:
     links: dict[Path, str]
     """The links in hidden folders that lead to a granted path, with their targets."""
 
+    def access(self, path: Path) -> Access:
+        return _access(path, self.rules)
+
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
     return any(path.is_relative_to(folder) for folder in folders)
 
 
-def lay_out(confinement: Confinement, *, system: bool = True) -> Layout:
-    """Settle the rules. `system` is false where an image brings the system's folders."""
+def lay_out(confinement: Confinement) -> Layout:
     if not confinement.cwd.is_dir():
         raise SandboxError(f"Cannot start in {confinement.cwd}: it is not a folder.")
     # Whoever wrote to these could have planted a link to anywhere.
     untrusted = [path.resolve() for path in (confinement.cwd, *confinement.write)]
-    shown = [*SYSTEM, Path("/etc/resolv.conf")] if system else []
     hidden = [*_root_only(), Path("/tmp"), Path("/run"), Path("/var/tmp")]
     asked: list[tuple[Access, Iterable[Path]]] = [
-        ("read", shown),
+        ("read", [*SYSTEM, Path("/etc/resolv.conf")]),
         ("hide", [*hidden, *confinement.hide]),
         ("read", confinement.read),
         ("write", confinement.write),
@@ -65,7 +66,7 @@ def lay_out(confinement: Confinement, *, system: bool = True) -> Layout:
 
 
 def _access(path: Path, rules: dict[Path, Access]) -> Access:
-    return next((rules[folder] for folder in path.parents if folder in rules), "hide")
+    return next((rules[folder] for folder in (path, *path.parents) if folder in rules), "hide")
 
 
 def _links_to(path: Path) -> Iterator[tuple[Path, str]]:

@@ -14,9 +14,11 @@ from workcore.adapters.runner.sandboxes.defaults import PROXIES
 from workcore.adapters.runner.sandboxes.handover import exports, hand_over
 from workcore.adapters.runner.sandboxes.layout import Layout, lay_out, within
 from workcore.adapters.runner.sandboxes.ports import bridge, short_folder
+from workcore.adapters.runner.sandboxes.probe import try_promises
 from workcore.adapters.runner.sandboxes.processes import TAKE_TERMINAL, Running, launch, supervised
+from workcore.adapters.runner.sandboxes.report import OPEN_NETWORK, Claims, report, version_in
 from workcore.adapters.runner.sandboxes.toolchains import program_paths
-from workcore.contracts.capabilities import Provider
+from workcore.contracts.capabilities import Can, Provider
 from workcore.providers.sandbox import Confined, Confinement, SandboxError
 from workcore.providers.tools import Tools
 
@@ -35,6 +37,21 @@ _SHARED = ["/tmp/claude", "/private/tmp/claude"]
 # srt's own list has the private ranges too, which would leave a listed address in them unreachable.
 _DIRECT = dict.fromkeys(("NO_PROXY", "no_proxy"), "localhost,127.0.0.1,::1")
 
+_CLAIMS = Claims(
+    name="srt",
+    tested="==0.0.84",
+    offers=[
+        *(Can.WRITE_CONFINED, Can.READ_CONFINED, Can.PROCESSES_CONTAINED),
+        *(Can.NETWORK_NONE, Can.NETWORK_HOSTS, Can.NETWORK_OPEN, Can.NETWORK_PORTS),
+    ],
+    known=[Can.NETWORK_OPEN],
+    repair="workcore doctor --install srt",
+    bypasses={
+        Can.NETWORK_HOSTS: ["Traffic is not read: a listed host can receive data, or front for another."],
+        Can.NETWORK_OPEN: [OPEN_NETWORK],
+    },
+)
+
 
 class Srt:
     name = "srt"
@@ -43,7 +60,7 @@ class Srt:
         self._tools = tools
 
     async def probe(self) -> Provider:
-        return Provider(name=self.name)
+        return await report(_CLAIMS, self._version, lambda: try_promises(self, "hosts", ports=_LINUX))
 
     @asynccontextmanager
     async def start(
@@ -94,6 +111,10 @@ class Srt:
                 else supervised(driver, env=outer, cwd=empty, terminal=terminal)
             )
             yield Running(await stack.enter_async_context(started), denied)
+
+    async def _version(self) -> str:
+        manifest = (_package(self._programs()["srt"]) / "package.json").read_text()
+        return version_in(manifest.partition('"version"')[2])
 
     def _programs(self) -> dict[str, Path]:
         found = {program: path for program in _NEEDS if (path := self._tools.find(program))}
