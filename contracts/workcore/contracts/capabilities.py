@@ -119,6 +119,8 @@ class Verdict(Model):
     """The harness and its version."""
     sandbox: Text = ""
     effective: list[Text] = []
+    evidence: list[Capability] = []
+    """How each effective capability was shown. Only a rehearsal carries it, to keep events small."""
     unsupported: list[Capability] = []
     """Required, and neither provided nor accepted as a degradation."""
     degraded: list[Capability] = []

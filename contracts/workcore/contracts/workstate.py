@@ -69,7 +69,7 @@ class Approval(Model):
     action: Action
     attempt: str | None = None
     state: Literal["pending", "approved", "denied", "expired", "moot"] = "pending"
-    """`moot` when the Work ended first."""
+    """`moot` when the answer stopped mattering first."""
     by: str | None = None
     requested_at: datetime
     expires_at: datetime

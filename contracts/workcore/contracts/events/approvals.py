@@ -54,3 +54,9 @@ class ApprovalExpired(OfApproval):
     """Nobody answered in time, which counts as no."""
 
     kind = "approval.expired"
+
+
+class ApprovalWithdrawn(OfApproval):
+    """The answer no longer matters."""
+
+    kind = "approval.withdrawn"

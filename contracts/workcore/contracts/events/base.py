@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from workcore.contracts.base import Model, Text, Token
+from workcore.contracts.evidence import Usage
 
 
 class Data(Model):
@@ -33,8 +34,18 @@ class FromRunner(Data):
     runner: Token
 
 
+class Standing(Model):
+    """Where a generation stands."""
+
+    base: str | None = None
+    head: str | None = None
+    usage: Usage = Usage()
+    cost_known: bool = True
+
+
 class Milestone(Data):
     """A decision of the handoff service that changes a Work's status."""
 
     sequence: int
     """Orders one generation's milestones, whatever order they arrive in."""
+    standing: Standing = Standing()

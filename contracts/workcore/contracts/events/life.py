@@ -194,6 +194,18 @@ class CleanupReported(FromRunner):
         return str(self.number)
 
 
+class CleanupStuck(Data):
+    """Something could not be removed. The reaper keeps trying."""
+
+    kind = "cleanup.stuck"
+
+
+class CleanupRecovered(Data):
+    """What was stuck is gone."""
+
+    kind = "cleanup.recovered"
+
+
 class WorkClosed(Data):
     """No workspace of this generation is left anywhere."""
 

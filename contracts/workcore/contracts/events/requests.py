@@ -110,12 +110,15 @@ class WorkJoined(Data):
     actor: Actor
 
 
+RejectionCode = Literal["forbidden", "not_found", "invalid", "conflict"]
+
+
 class WorkRejected(Data):
     """A request, a steering or a configuration is refused."""
 
     kind = "work.rejected"
     actor: Actor
-    code: Literal["forbidden", "not_found", "invalid", "conflict"]
+    code: RejectionCode
 
 
 class WorkRebound(Data):
