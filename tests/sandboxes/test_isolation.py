@@ -3,9 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psycopg
 import pytest
 
+from workcore.adapters.runner.sandboxes.probe import try_promises
+from workcore.adapters.runner.sandboxes.srt import Srt
 from workcore.testing.isolation import is_isolated, run_isolated
+from workcore.testing.needs import need
 
 
 @pytest.mark.isolated
@@ -39,3 +43,11 @@ def test_a_failure_or_a_skip_inside_is_reported_and_no_fixture_runs_outside(tmp_
     done = subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True)
     assert "1 failed, 1 skipped" in done.stdout
     assert "said inside" in done.stdout
+
+
+@pytest.mark.isolated
+async def test_postgres_and_srt_work_inside(postgres, tools):
+    need(tools.find("srt"), "srt")
+    with psycopg.connect(postgres.url) as connection:
+        assert connection.execute("SELECT 1").fetchone() == (1,)
+    assert all((await try_promises(Srt(tools), "hosts", ports=True)).values())

@@ -1,6 +1,6 @@
 """Running tests and commands where only loopback exists, with no credential and a fresh home.
 
-A pytest plug-in: load it with `-p`, or import its two hooks in a `conftest.py`. A test marked
+A pytest plug-in, loaded with `-p workcore.testing.isolation`. A test marked
 `@pytest.mark.isolated` runs, with all its fixtures, in a pytest of its own inside, and not at all outside.
 """
 

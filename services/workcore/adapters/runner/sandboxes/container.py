@@ -135,9 +135,14 @@ def _flags(engine: Path, confinement: Confinement) -> Iterator[str]:
 
 def _mounts(engine: Path, confinement: Confinement) -> Iterator[str]:
     layout = lay_out(confinement)
-    # An engine cannot make links, so what a link leads to is mounted in its place.
-    linked = {link: layout.access(link.resolve()) for link in layout.links}
-    rules = {path: access for path, access in linked.items() if access != "hide"} | layout.rules
+    rules = dict(layout.rules)
+    # An engine cannot make links, so what a link leads to is mounted in its place, with the rules below it.
+    for link in layout.links:
+        real = link.resolve()
+        if layout.access(real) != "hide":
+            rules[link] = layout.access(real)
+        below = (path for path in layout.rules if real in path.parents)
+        rules |= {link / path.relative_to(real): layout.rules[path] for path in below}
     # Podman would fill an empty folder with what it covers.
     empty = "rw,exec,mode=1777" + (",notmpcopyup" if engine.name == "podman" else "")
     for folder in {Path("/tmp"), Path("/var/tmp")} - rules.keys():

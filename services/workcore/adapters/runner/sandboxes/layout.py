@@ -4,8 +4,8 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -40,7 +40,7 @@ def lay_out(confinement: Confinement) -> Layout:
         raise SandboxError(f"Cannot start in {confinement.cwd}: it is not a folder.")
     # Whoever wrote to these could have planted a link to anywhere.
     untrusted = [path.resolve() for path in (confinement.cwd, *confinement.write)]
-    hidden = [*_root_only(), Path("/tmp"), Path("/run"), Path("/var/tmp")]
+    hidden = [*_not_public(Path("/etc").resolve()), Path("/tmp"), Path("/run"), Path("/var/tmp")]
     asked: list[tuple[Access, Iterable[Path]]] = [
         ("read", [*SYSTEM, Path("/etc/resolv.conf")]),
         ("hide", [*hidden, *confinement.hide]),
@@ -83,15 +83,14 @@ def _links_to(path: Path) -> Iterator[tuple[Path, str]]:
             here = step
 
 
-@cache
-def _root_only() -> list[Path]:
-    """Password hashes, host keys and the like, which a program started by root would own."""
-    if os.geteuid() != 0:
-        return []
-    found = []
-    for folder, folders, files in os.walk(Path("/etc").resolve()):
-        for name in [*folders, *files]:
-            path = Path(folder, name)
-            if not path.lstat().st_mode & stat.S_IROTH:
-                found.append(path)
-    return found
+def _not_public(folder: Path) -> Iterator[Path]:
+    """Password hashes, host keys, a service's settings: what this user may read, and not everyone."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                continue
+            with suppress(FileNotFoundError):
+                if entry.stat().st_mode & stat.S_IROTH:
+                    yield from _not_public(Path(entry)) if entry.is_dir() else ()
+                elif os.access(entry, os.R_OK):
+                    yield Path(entry)

@@ -7,17 +7,15 @@ import signal
 import socket
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 from workcore.adapters.runner.sandboxes import supervisor
+from workcore.adapters.runner.sandboxes.pipes import Child, Pipes
 from workcore.providers.sandbox import SandboxError
-
-LINE_LIMIT = 64 * 2**20
-"""One message of an agent is one line, and may hold images."""
 
 _CLEAN_UP_SECONDS = 30
 
@@ -48,25 +46,30 @@ async def launch(
     The kernel's signal for a parent's death follows the thread that spawned. So this must stay on the
     loop's thread, which outlives the block, and never move to a worker.
     """
-    stream = asyncio.subprocess.PIPE if terminal is None else terminal
-    try:
-        process = await asyncio.create_subprocess_exec(
-            *argv,
-            stdin=stream,
-            stdout=stream,
-            stderr=stream,
-            env=dict(env),
-            cwd=cwd,
-            pass_fds=pass_fds,
-            start_new_session=True,
-            limit=LINE_LIMIT,
-        )
-    except (OSError, ValueError) as error:
-        raise SandboxError(f"Cannot start {argv[0]}: {error}") from error
-    try:
-        yield process
-    finally:
-        await _end(process)
+    loop, pipes = asyncio.get_running_loop(), Pipes()
+    with ExitStack() as ours:
+        with ExitStack() as theirs:
+            stdin, stdout, stderr = await pipes.open(ours, theirs) if terminal is None else (terminal,) * 3
+            try:
+                transport, _ = await loop.subprocess_exec(
+                    lambda: pipes,
+                    *argv,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    env=dict(env),
+                    cwd=cwd,
+                    pass_fds=pass_fds,
+                    start_new_session=True,
+                )
+            except (OSError, ValueError) as error:
+                raise SandboxError(f"Cannot start {argv[0]}: {error}") from error
+        ours.callback(transport.close)
+        process = Child(transport, pipes, loop)
+        try:
+            yield process
+        finally:
+            await _end(process)
 
 
 @asynccontextmanager
@@ -103,16 +106,11 @@ async def supervised(
 
 
 async def _end(process: asyncio.subprocess.Process) -> None:
-    try:
-        # An id that is in use after its process was reaped belongs to somebody else.
-        if process.returncode is None or not psutil.pid_exists(process.pid):
-            # The first process of a namespace is in the session, and is the last of that namespace to go.
-            while _kill_session(process.pid) or process.returncode is None:
-                await asyncio.sleep(0.002)
-    finally:
-        # Unread output would keep the pipes open for ever, and asyncio has no public way to close them.
-        process._transport.close()  # type: ignore[attr-defined]
-    await process.wait()
+    # An id that is in use after its process was reaped belongs to somebody else.
+    if process.returncode is None or not psutil.pid_exists(process.pid):
+        # The first process of a namespace is in the session, and is the last of that namespace to go.
+        while _kill_session(process.pid) or process.returncode is None:
+            await asyncio.sleep(0.002)
 
 
 def _kill_session(session: int) -> bool:
