@@ -123,7 +123,7 @@ async def test_a_guest_says_and_hears_only_its_own_subjects(nats_server, guest, 
 
     async with (
         await nats.connect(nats_server.url) as owner,
-        await nats.connect(nats_server.url_file(guest).read_text(), error_cb=refused) as visitor,
+        await nats.connect(nats_server.url_of(guest), error_cb=refused) as visitor,
     ):
         assert await heard(visitor, owner) == may_say
         assert await heard(owner, visitor) == may_hear

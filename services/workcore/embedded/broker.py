@@ -16,7 +16,6 @@ _PERMISSIONS = {
     "bot": {"publish": {"allow": ["workcore.intake.bot"]}, "subscribe": {"allow": ["_INBOX.bot.>"]}},
     "analytics": {"publish": {"deny": [">"]}, "subscribe": {"allow": ["workcore.events.>"]}},
 }
-GUESTS = ("bot", "analytics")
 
 
 class Nats(Server):
@@ -29,10 +28,6 @@ class Nats(Server):
 
     def url_of(self, user: str) -> str:
         return f"nats://{user}:{self._password(user)}@{files.LOOPBACK}:{self.port}"
-
-    def url_file(self, guest: str) -> Path:
-        """Holds the guest's URL, with its password."""
-        return self.folder / f"{guest}.url"
 
     def _password(self, user: str) -> str:
         return files.credential(self.folder / f"{user}.password")
@@ -54,8 +49,6 @@ class Nats(Server):
             "authorization": {"users": users, "timeout": 10},
         }
         files.write_private(self.folder / "server.conf", json.dumps(config, indent=2))
-        for guest in GUESTS:
-            files.write_private(self.url_file(guest), self.url_of(guest))
         return [nats.path, "--config", self.folder / "server.conf"]
 
     def _is_ready(self) -> bool:

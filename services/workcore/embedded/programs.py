@@ -28,14 +28,14 @@ class Program(NamedTuple):
     path: Path
 
 
-def identify(path: Path | None) -> Program | None:
+def identify(path: Path | None, flag: str = "--version") -> Program | None:
     """Ask a program for its version. One that cannot say counts as missing."""
     if path is not None:
         with suppress(OSError, subprocess.SubprocessError):
             said = subprocess.check_output(
-                [path, "--version"], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=30
+                [path, flag], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=30
             )
-            if number := re.search(rb"\d+(\.\d+)*", said):
+            if number := re.search(rb"\d+(\.\d+)+", said):
                 return Program(tuple(map(int, number[0].split(b"."))), path)
     return None
 

@@ -11,7 +11,7 @@ from workcore.embedded.broker import Nats
 from workcore.embedded.errors import MissingPrograms
 from workcore.embedded.postgres import Postgres
 from workcore.embedded.programs import find_nats, find_postgres
-from workcore.embedded.state import StackFolder
+from workcore.embedded.state import GUESTS, StackFolder
 from workcore.providers.tools import Tools
 from workcore.runtime.settings import Settings
 
@@ -39,12 +39,14 @@ def run(folder: StackFolder, code: int) -> None:
             for start in starting:
                 start.result()
         migrate_if_behind(postgres)
+        for guest in GUESTS:
+            files.write_private(folder.guest_url(guest), nats.url_of(guest))
         own = {
             "embedded": True,
             "host": files.LOOPBACK,
             "database_url": SecretStr(postgres.url),
             "nats_url": SecretStr(nats.url),
-            "owner_token": SecretStr(files.credential(folder.path / "token")),
+            "owner_token": SecretStr(files.credential(folder.token)),
         }
         if "port" not in settings.model_fields_set:
             own["port"] = files.lasting_port(folder.path / "port")

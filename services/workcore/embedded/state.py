@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import workcore
 
+GUESTS = ("bot", "analytics")
+"""The logins to NATS that are there for the user's own programs."""
+
 
 class Running(NamedTuple):
     url: str
@@ -24,6 +27,7 @@ class StackFolder:
         self.home = (home or _default_home()).resolve()
         self.path = self.home / "embedded"
         self.log = self.path / "workcore.log"
+        self.token = self.path / "token"
         self.state = self.path / "running.json"
         """There while the stack serves; a killed stack leaves it behind."""
         self.failure = self.path / "failure.json"
@@ -31,6 +35,10 @@ class StackFolder:
         """Locked for as long as the stack's process lives, and touched by each command."""
         self.turn = self.path / "turn.lock"
         """Locked by the command that is starting or stopping the stack."""
+
+    def guest_url(self, guest: str) -> Path:
+        """The file that holds a guest's NATS URL, with its password."""
+        return self.path / f"{guest}.url"
 
     def is_alive(self) -> bool:
         """The system drops a lock with its holder, so no reused pid or zombie can pass for the stack."""

@@ -37,7 +37,8 @@ def supervising(
                     log.error("%s", error)
                     pause = min(pause * 2 + 0.1, MAX_PAUSE_SECONDS)
                     if not files.is_free(server.port):
-                        return displaced()
+                        displaced()
+                        return
                 else:
                     pause = 0
                     restarted()

@@ -1,0 +1,1 @@
+"""Finding and installing the programs that Workcore drives."""
