@@ -8,6 +8,7 @@ import pytest
 
 from workcore.adapters.runner.sandboxes.probe import try_promises
 from workcore.adapters.runner.sandboxes.srt import Srt
+from workcore.testing.conformance.sandbox import Bench
 from workcore.testing.isolation import is_isolated, run_isolated
 from workcore.testing.needs import need
 
@@ -51,3 +52,20 @@ async def test_postgres_and_srt_work_inside(postgres, tools):
     with psycopg.connect(postgres.url) as connection:
         assert connection.execute("SELECT 1").fetchone() == (1,)
     assert all((await try_promises(Srt(tools), "hosts", ports=True)).values())
+
+
+@pytest.mark.isolated
+async def test_srt_shares_no_folder_with_other_sandboxes(tools):
+    need(tools.find("srt"), "srt")
+    if any(Path(path).is_relative_to("/tmp") for path in (__file__, sys.prefix, sys.base_prefix)):
+        pytest.skip("it covers /tmp, where this checkout is")
+    subprocess.run(["mount", "-t", "tmpfs", "own", "/tmp"], check=True)
+    try:
+        bench = Bench(Srt(tools), Path("/tmp"))
+        Path("/tmp/claude").mkdir()
+        Path("/tmp/claude/theirs").write_text("theirs")
+        before = bench.files()
+        assert await bench.run("cat /tmp/claude/theirs; touch /tmp/claude/ours") == ""
+        assert bench.files() == before
+    finally:
+        subprocess.run(["umount", "--lazy", "/tmp"], check=True)

@@ -177,8 +177,10 @@ def _settings(confinement: Confinement, layout: Layout, *, local: bool) -> JsonV
     return {
         "network": network,
         "allowPty": True,
+        # Only a credential's rule outweighs srt's own grant.
+        "credentials": {"files": [{"path": path, "mode": "deny"} for path in _SHARED]},
         "filesystem": {
-            "denyRead": [*_HIDDEN, *_SHARED, *map(str, hide)],
+            "denyRead": [*_HIDDEN, *map(str, hide)],
             "allowRead": [*map(str, read), *map(str, write)],
             "allowWrite": [*map(str, write)],
             "denyWrite": [*_SHARED, *(str(path) for path in read if within(path, write))],
