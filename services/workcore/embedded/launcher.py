@@ -67,12 +67,12 @@ def stop(folder: StackFolder | None = None) -> bool:
         return False
     with _turn(folder):
         if stack := _settled(folder):
-            _signal(stack, signal.SIGTERM)
+            _signal(folder, stack, signal.SIGTERM)
             if not _until(lambda: not folder.is_alive(), DRAIN_SECONDS):
-                _signal(stack, signal.SIGKILL)
+                _signal(folder, stack, signal.SIGKILL)
                 _until(lambda: not folder.is_alive(), DRAIN_SECONDS)
         for server in (Nats, Postgres):
-            server(folder.path / server.name, Tools(folder.home)).stop()
+            server(folder.path / server.name, Tools(folder.home)).end_strays()
         folder.state.unlink(missing_ok=True)
     return stack is not None
 
@@ -105,7 +105,7 @@ def _retire_if_idle(folder: StackFolder, stack: Running) -> Running | None:
         return None
 
     asked = written()
-    _signal(stack, signal.SIGUSR1)
+    _signal(folder, stack, signal.SIGUSR1)
     _until(lambda: written() != asked or not folder.is_alive(), 5)
     return _settled(folder)
 
@@ -145,9 +145,17 @@ def _environment(folder: StackFolder) -> dict[str, str]:
     return environ | {"WORKCORE_HOME": str(folder.home)}
 
 
-def _signal(stack: Running, number: signal.Signals) -> None:
-    with suppress(ProcessLookupError):
-        os.kill(stack.pids["workcore"], number)
+def _signal(folder: StackFolder, stack: Running, number: signal.Signals) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        # A stack that was started in a container has a pid that names another process here.
+        if (process := psutil.Process(stack.pids["workcore"])).cwd() == str(folder.path):
+            return process.send_signal(number)
+    if folder.is_alive() and folder.state.exists():
+        raise StackError(
+            f"The stack in {folder.home} runs out of reach. Run `workcore down` where it started."
+        )
 
 
 def _until(happened: Callable[[], bool], seconds: float) -> bool:

@@ -61,6 +61,7 @@ class Server(ABC):
         """Returns once the server accepts connections."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.stop()
+        self.end_strays()
         self.port = self.port or files.lasting_port(self.folder / "port")
         command = self._prepare()
         with self.log.open("ab") as log:
@@ -95,8 +96,15 @@ class Server(ABC):
         self._process.wait()
 
     def stop(self) -> None:
-        """End the server in good order; also one that a killed owner left behind."""
-        # To both servers, SIGINT means: drop the clients, save, and exit.
+        if self._process is not None:
+            # To both servers, SIGINT means: drop the clients, save, and exit.
+            self._process.send_signal(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(STOP_SECONDS)
+            self.kill()
+
+    def end_strays(self) -> None:
+        """End what a killed server, or its killed owner, left running in the folder."""
         for order in (signal.SIGINT, signal.SIGKILL):
             living = self._processes()
             pids = {process.pid for process in living}
@@ -108,9 +116,7 @@ class Server(ABC):
             while (living := list(filter(self._is_ours, living))) and time.monotonic() < deadline:
                 time.sleep(0.01)
             if not living:
-                break
-        if self._process is not None:
-            self.kill()
+                return
 
     def _processes(self) -> list[psutil.Process]:
         found = []

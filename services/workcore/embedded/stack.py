@@ -8,6 +8,7 @@ import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
 from workcore.embedded import files
@@ -41,12 +42,13 @@ class Stack:
         def tell(order: Order) -> None:
             loop.call_soon_threadsafe(self._orders.put_nowait, order)
 
-        with supervising(self._servers, lambda: tell("announce"), lambda: tell("stop")):
+        with supervising(self._servers, self._at_home, lambda: tell("announce"), lambda: tell("stop")):
             async with hosting(SERVICES, self._settings) as host:
                 self._announce(host)
                 log.info("serving at %s", host.url)
                 await self._obey(host, idle_seconds)
-                self._folder.state.unlink(missing_ok=True)
+                if self._at_home():
+                    self._folder.state.unlink(missing_ok=True)
                 log.info("stopping")
 
     async def _obey(self, host: Host, idle_seconds: float) -> None:
@@ -58,7 +60,7 @@ class Stack:
                 order = await asyncio.wait_for(self._orders.get(), min(ROUND_SECONDS, idle_seconds))
             if order == "stop" or (order == "retire" and not await _is_busy(host)):
                 return
-            if not self._folder.life.exists():
+            if not self._at_home():
                 log.warning("the data folder is gone")
                 return
             if order:
@@ -70,6 +72,10 @@ class Stack:
                 busy_at = time.time()
             elif time.time() - max(busy_at, self._folder.life.stat().st_mtime) >= idle_seconds:
                 return
+
+    def _at_home(self) -> bool:
+        """False once the folder that it works in was deleted; one of the same name is another stack's."""
+        return self._folder.life.exists() and self._folder.path.samefile(Path())
 
     def _announce(self, host: Host) -> None:
         assert host.url is not None

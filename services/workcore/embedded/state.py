@@ -74,7 +74,7 @@ def _last_change(folder: str) -> int:
     with os.scandir(folder) as entries:
         # ctime, because an installer may keep the times at which the files were built.
         times = [
-            _last_change(entry.path) if entry.is_dir() else entry.stat().st_ctime_ns
+            _last_change(entry.path) if entry.is_dir() else entry.stat(follow_symlinks=False).st_ctime_ns
             for entry in entries
             if entry.name.endswith(".py") or (entry.is_dir() and entry.name != "__pycache__")
         ]

@@ -16,9 +16,12 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def supervising(
-    servers: Sequence[Server], restarted: Callable[[], None], displaced: Callable[[], None]
+    servers: Sequence[Server],
+    at_home: Callable[[], bool],
+    restarted: Callable[[], None],
+    displaced: Callable[[], None],
 ) -> Iterator[None]:
-    """Both callbacks come from other threads. `displaced` means that another program took a server's port."""
+    """The callbacks come from other threads. `displaced` means that a server has lost its folder or port."""
     ended = threading.Event()
     locks = [threading.Lock() for _ in servers]
 
@@ -28,6 +31,9 @@ def supervising(
             server.wait()
             with restarting:
                 if ended.wait(pause):
+                    return
+                if not at_home():
+                    displaced()
                     return
                 log.warning("%s has ended; starting it again", server.program)
                 try:

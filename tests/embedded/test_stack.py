@@ -1,0 +1,148 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+from tests.embedded.conftest import User, eventually, is_gone
+from workcore.embedded import launcher
+from workcore.embedded.state import StackFolder
+from workcore.runtime.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def regular(tmp_path_factory):
+    """One data folder for the tests that leave it usable."""
+    somebody = User(tmp_path_factory.mktemp("stack") / ("a long home 名前 " * 8).strip())
+    yield somebody
+    launcher.stop(somebody.folder)
+
+
+def test_two_commands_at_once_get_one_stack(regular):
+    first, second = (regular.start("up", "--json", LC_ALL="C", PGOPTIONS="--nonsense") for _ in range(2))
+    said = [each.communicate() for each in (first, second)]
+    assert (first.returncode, second.returncode) == (0, 0), said
+    one, other = (json.loads(stdout) for stdout, _ in said)
+    assert one["pids"].keys() == {"workcore", "postgres", "nats"}
+    assert (one["url"], one["pids"]) == (other["url"], other["pids"])
+
+
+def test_the_stack_keeps_its_credentials_to_itself(regular):
+    status = regular.json("up")
+    files = [regular.folder.token, *regular.folder.path.glob("*/*password")]
+    assert len(files) == 5
+    shown = [status]
+    for process in map(psutil.Process, status["pids"].values()):
+        shown += [process.cmdline(), process.environ()]
+    for file in files:
+        assert file.read_text() not in repr(shown)
+    for file in [*files, *map(Path, status["nats_url_files"].values()), regular.folder.state]:
+        assert file.stat().st_mode & 0o077 == 0
+    assert httpx.get(f"{status['url']}/v1/status", trust_env=False).status_code == 401
+
+
+def test_the_stack_listens_on_loopback_only_and_holds_nothing_of_its_starter(regular):
+    for process in map(psutil.Process, regular.json("up")["pids"].values()):
+        assert {each.laddr.ip for each in process.net_connections() if each.status == "LISTEN"} == {
+            "127.0.0.1"
+        }
+        assert Path(process.cwd()).is_relative_to(regular.folder.path)
+        assert os.getsid(process.pid) != os.getsid(0)
+
+
+@pytest.mark.parametrize(
+    "victims", [["postgres"], ["nats"], ["workcore"], ["workcore", "postgres", "nats"]], ids="+".join
+)
+def test_the_next_command_finds_a_killed_stack_back_at_its_address(regular, victims):
+    before = regular.json("up")
+    for name in victims:
+        os.kill(before["pids"][name], signal.SIGKILL)
+    eventually(lambda: all(is_gone(before["pids"][name]) for name in victims))
+    after = regular.json("status")
+    assert after["url"] == before["url"]
+    assert not any(map(is_gone, after["pids"].values()))
+    assert all(map(is_gone, set(before["pids"].values()) - set(after["pids"].values())))
+    assert (after["pids"]["workcore"] == before["pids"]["workcore"]) == ("workcore" not in victims)
+
+
+def test_an_idle_stack_of_older_code_is_replaced(regular):
+    before = regular.json("up")["pids"]
+    state = json.loads(regular.folder.state.read_text())
+    regular.folder.state.write_text(json.dumps(state | {"code": 0}))
+    assert regular.json("status")["pids"]["workcore"] != before["workcore"]
+    eventually(lambda: all(map(is_gone, before.values())))
+
+
+def test_down_ends_every_process_and_status_leaves_it_so(regular):
+    pids = regular.json("up")["pids"]
+    assert regular.json("down") == {"stopped": True}
+    eventually(lambda: all(map(is_gone, pids.values())))
+    assert regular.json("status")["pids"] == {}
+    assert not regular.folder.is_alive()
+
+
+def test_down_ends_the_servers_of_a_killed_stack_and_not_the_heir_of_its_pid(regular):
+    pids = regular.json("up")["pids"]
+    os.kill(pids["workcore"], signal.SIGKILL)
+    eventually(regular.folder.was_killed)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as heir:
+        state = regular.folder.state
+        state.write_text(json.dumps(json.loads(state.read_text()) | {"pids": dict.fromkeys(pids, heir.pid)}))
+        regular.json("down")
+        assert heir.poll() is None
+    eventually(lambda: all(map(is_gone, pids.values())))
+
+
+def test_an_idle_stack_stops_by_itself(regular):
+    regular.json("down")
+    pids = regular.json("up", WORKCORE_IDLE_MINUTES="0.02")["pids"]
+    eventually(lambda: all(map(is_gone, pids.values())))
+    assert not regular.folder.was_killed()
+
+
+def test_a_stack_whose_data_folder_is_deleted_gives_way_to_the_next(regular):
+    pids = regular.json("up")["pids"]
+    shutil.rmtree(regular.folder.home, ignore_errors=True)
+    successor = regular.json("up")["pids"]
+    eventually(lambda: all(map(is_gone, pids.values())))
+    assert regular.json("status")["pids"] == successor
+
+
+def test_a_failed_start_names_its_cause_and_leaves_no_process(user):
+    data = user.folder.path / "postgres/data"
+    data.mkdir(parents=True)
+    (data / "PG_VERSION").write_text("99\n")
+    done = user.run("up")
+    assert done.returncode == 3
+    assert "Install Postgres 99" in done.stderr
+    assert "Traceback" not in done.stderr
+    folders = [each.info["cwd"] or "" for each in psutil.process_iter(["cwd"])]
+    assert not [each for each in folders if each.startswith(str(data.parent.with_name("nats")))]
+
+
+def test_a_home_that_is_a_file_is_refused(user):
+    user.folder.home.write_text("")
+    done = user.run("up")
+    assert (done.returncode, "WORKCORE_HOME" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize("variable", ["WORKCORE_HOME", "XDG_DATA_HOME", "HOME"])
+def test_launcher_and_services_agree_on_the_data_folder(monkeypatch, tmp_path, variable):
+    for name in ("WORKCORE_HOME", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(variable, str(tmp_path))
+    assert StackFolder().home == Settings().home.resolve()
+
+
+def test_the_launcher_imports_only_the_standard_library():
+    script = (
+        "import sys; old = {*sys.modules}; import workcore.embedded.launcher; print(*{*sys.modules} - old)"
+    )
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {name.partition(".")[0] for name in imported} - sys.stdlib_module_names == {"workcore"}
