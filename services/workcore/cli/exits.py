@@ -22,7 +22,7 @@ class Blocked(WorkcoreError):
     """Something is missing that only a person can supply."""
 
 
-def code_for(error: WorkcoreError) -> Code:
+def code_for(error: Exception) -> Code:
     """Whatever is not the input's fault, such as a gateway that does not answer, blocks."""
     return Code.BAD_INPUT if isinstance(error, BadInput | Refused) else Code.BLOCKED
 

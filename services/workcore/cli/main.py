@@ -10,6 +10,7 @@ import typer
 from workcore.cli.exits import code_for
 from workcore.cli.terminal import err, line
 from workcore.client import WorkcoreError
+from workcore.embedded.errors import StackError
 
 # Each command is a function of this package, as `module:function`. Only the one that runs is imported.
 COMMANDS = {
@@ -45,8 +46,8 @@ COMMANDS = {
         "up": "operate:up",
         "down": "operate:down",
         "status": "operate:status",
-        "serve": "operate:serve",
-        "migrate": "operate:migrate",
+        "serve": "serve:serve",
+        "migrate": "serve:migrate",
     },
 }
 
@@ -89,6 +90,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         application(next(iter(sys.argv[1:]), None))(prog_name="workcore")
-    except WorkcoreError as error:
+    except (WorkcoreError, StackError) as error:
         err.print(line(("error: ", "bold red"), str(error)), soft_wrap=True)
         sys.exit(code_for(error))

@@ -45,9 +45,9 @@ class Screen(Console):
     def render_str(self, text: str, **options: Any) -> Text:
         return super().render_str(safe(text), **options)
 
-    def tell(self, *parts: Part, style: str = "") -> None:
+    def tell(self, *parts: Part, style: str = "", end: str = "\n") -> None:
         """One line, left to the terminal to wrap, so that it can be copied whole."""
-        self.print(line(*parts, style=style), soft_wrap=True)
+        self.print(line(*parts, style=style), soft_wrap=True, end=end)
 
     def heading(self, *parts: Part) -> None:
         self.line()

@@ -1,0 +1,43 @@
+"""Asking the person at the terminal for what a Work waits for."""
+
+import uuid
+
+import typer
+
+from workcore.cli import project
+from workcore.cli.exits import BadInput
+from workcore.cli.gateway import OUTAGE_SECONDS, Gateway
+from workcore.cli.options import validating
+from workcore.cli.outcome import tell_approval, tell_question
+from workcore.cli.terminal import Screen
+from workcore.client import Refused
+from workcore.contracts.events.requests import Steering
+from workcore.contracts.workstate import Approval, WorkState
+
+
+def ask_approval(gateway: Gateway, screen: Screen, approval: Approval) -> None:
+    tell_approval(screen, approval)
+    # No default: a stray Enter, typed while the Work ran, must decide nothing.
+    allowed = typer.confirm("Allow it?", default=None, err=screen.stderr)
+    try:
+        gateway.ask(lambda client: client.decide(approval.id, allowed=allowed), patience=OUTAGE_SECONDS)
+    except Refused as refusal:
+        screen.tell(str(refusal), style="yellow")
+
+
+def ask_question(gateway: Gateway, screen: Screen, work: WorkState) -> None:
+    tell_question(screen, work)
+    while True:
+        answer = typer.prompt("Your answer", err=screen.stderr)
+        try:
+            return _say(gateway, work.key, answer)
+        except (BadInput, Refused) as refusal:
+            screen.tell(str(refusal), style="yellow")
+
+
+def _say(gateway: Gateway, key: str, text: str) -> None:
+    with validating():
+        steering = Steering(action="say", text=text)
+    once = uuid.uuid4().hex
+    gateway.ask(lambda client: project.refresh(client, key), patience=OUTAGE_SECONDS)
+    gateway.ask(lambda client: client.steer(key, steering, once), patience=OUTAGE_SECONDS)

@@ -1,0 +1,1 @@
+"""`workcore demo`: the whole job on a sample repository, with scripted agents."""

@@ -1,0 +1,50 @@
+"""The way to the gateway: the embedded stack's, or the one at `WORKCORE_URL`."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from workcore.client import Client, Unreachable
+from workcore.embedded.errors import MissingPrograms
+from workcore.embedded.launcher import connection, remote
+
+Result = TypeVar("Result")
+
+BRIEF_SECONDS = 3
+OUTAGE_SECONDS = 300
+
+
+def embedded() -> bool:
+    return remote() is None
+
+
+class Gateway:
+    """A client that can outlive a restart of what it talks to."""
+
+    def __init__(self) -> None:
+        try:
+            self._connect()
+        except MissingPrograms as missing:
+            from workcore.cli.doctor import offer
+
+            offer(missing.names)
+            self._connect()
+
+    def ask(self, question: Callable[[Client], Result], *, patience: float = BRIEF_SECONDS) -> Result:
+        """Ask until there is an answer, or none came for `patience` seconds. It must be safe to repeat."""
+        try:
+            return question(self.client)
+        except Unreachable:
+            import tenacity
+
+        again = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Unreachable),
+            wait=tenacity.wait_exponential(multiplier=0.1, max=2),
+            stop=tenacity.stop_after_delay(patience),
+            reraise=True,
+        )
+        return again(lambda: question(self._connect()))
+
+    def _connect(self) -> Client:
+        url, token, _ = connection()
+        self.client = Client(url, token)
+        return self.client

@@ -1,0 +1,84 @@
+"""`workcore init` and `workcore login`: from a bare repository to a usable profile."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from workcore.adapters.runner.folders import Folders
+from workcore.adapters.runner.harnesses.catalog import harness_of
+from workcore.cli import configfile, project
+from workcore.cli.exits import BadInput, Blocked
+from workcore.cli.gateway import embedded
+from workcore.cli.options import AsJson
+from workcore.cli.settings import read_settings
+from workcore.cli.starter import starter
+from workcore.cli.terminal import command, out, print_json
+from workcore.contracts.capabilities import Can
+from workcore.contracts.config import PRESETS, Profile
+from workcore.contracts.config_rules import profile_names, unknown
+from workcore.contracts.schemas import CONFIG_SCHEMA
+from workcore.providers.harness import Surroundings, Unlaunchable
+from workcore.providers.tools import Tools
+
+
+def init(as_json: AsJson = False) -> None:
+    """Write a `workcore.yaml` from what this repository holds."""
+    root = project.top_level()
+    for name in configfile.FILE_NAMES:
+        if os.path.lexists(root / name):
+            raise BadInput(f"{root / name} exists already; edit it, or remove it to start afresh")
+    abilities = {name: _abilities(root, name) for name in PRESETS}
+    installed = [name for name, can in abilities.items() if Can.INSTALLED in can]
+    ready = [name for name in installed if Can.CREDENTIAL in abilities[name]]
+    path, text = root / configfile.FILE_NAMES[0], starter(root, ready or installed, CONFIG_SCHEMA)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise BadInput(f"cannot write {path}: {error.strerror}") from None
+    if as_json:
+        print_json({"path": path, "installed": installed, "ready": ready})
+        return
+    out.tell("Wrote ", (str(path), "bold"), "\n")
+    out.tell(text, style="dim")
+    offers = [(command("login", name), "it has no key yet") for name in installed if not ready]
+    if not installed:
+        offers = [(command("doctor", install=PRESETS[0]), "install an agent")]
+    out.commands([*offers, (command("check", run=True), "try it, spending no token")])
+
+
+def login(profile: Annotated[str, typer.Argument(metavar="PROFILE", help="Such as `claude`.")]) -> None:
+    """Run a vendor's own login, so that a profile of this repository can use your subscription."""
+    if not embedded():
+        raise BadInput("a login stays on this machine, and WORKCORE_URL is set; unset it, or use an API key")
+    checkout = project.Checkout.at(project.top_level())
+    if profile not in (names := profile_names(checkout.config)):
+        raise BadInput(unknown("profile", profile, names))
+    harness = harness_of(checkout.config.profiles.get(profile) or Profile(harness=profile))
+    try:
+        vendor = harness.login(_surroundings(checkout.root, profile))
+        code = subprocess.run(vendor.argv, env={**os.environ, **vendor.env}, check=False).returncode
+    except (Unlaunchable, OSError) as error:
+        raise Blocked(str(error)) from None
+    if code:
+        raise Blocked(f"the login ended with status {code}; try `{command('login', profile)}` again")
+    out.commands([(command("check"), f"see that {profile} is usable")])
+
+
+def _abilities(root: Path, preset: str) -> set[str]:
+    profile = Profile(harness=preset)
+    found = harness_of(profile).inspect(profile, _surroundings(root, preset))
+    return {each.name for each in found.capabilities if each.support == "exact"}
+
+
+def _surroundings(root: Path, profile: str) -> Surroundings:
+    settings = read_settings()
+    return Surroundings(
+        profile_name=profile,
+        tools=Tools(settings.tools_folder.resolve()),
+        environ=os.environ,
+        login=Folders(settings.home.resolve()).login(project.name_of(root), profile),
+    )

@@ -1,0 +1,123 @@
+"""`workcore diff` and `workcore logs`: what a Work changed, and what its programs printed."""
+
+import codecs
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+import typer
+
+from workcore.cli import story
+from workcore.cli.exits import BadInput
+from workcore.cli.following import needs_nobody, states
+from workcore.cli.gateway import Gateway
+from workcore.cli.options import AsJson, Follow, Generation, WorkKey
+from workcore.cli.terminal import Screen, err, out, print_json, safe, write
+from workcore.contracts.workstate import Launch, WorkState
+
+_DIFF_STYLES = (
+    (("diff ", "index ", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null"), "bold"),
+    (("@@",), "cyan"),
+    (("+",), "green"),
+    (("-",), "red"),
+)
+# Colours and a terminal's line ends carry no words, and would only be noise when spelled out.
+_DECORATION = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\[\?2004[hl]|\r+(?=\n)")
+
+
+def diff(key: WorkKey, as_json: AsJson = False) -> None:
+    """Print the change so far. Piped, it is a patch for `git apply`."""
+    gateway = Gateway()
+    work = gateway.ask(lambda client: client.work(key))
+    patch = gateway.client.diff(key) if work.checkpoint else ()
+    if as_json:
+        change = work.checkpoint and work.checkpoint.change
+        text = b"".join(patch).decode(errors="replace")
+        print_json({"key": work.key, "base": work.base, "head": work.head, "change": change, "patch": text})
+    elif not (work.checkpoint and work.checkpoint.change.files):
+        err.tell(f"{work.key} has changed nothing{'' if work.finished else ' so far'}.")
+    elif sys.stdout.isatty():
+        tell_diff(out, patch)
+    else:
+        for chunk in patch:
+            write(chunk)
+
+
+def tell_diff(screen: Screen, patch: Iterable[bytes]) -> None:
+    style = ""
+    at_start = True
+    for text in _decoded(patch):
+        pieces = []
+        for piece in re.findall(r"[^\n]+\n?|\n", text):
+            if at_start:
+                style = next((style for starts, style in _DIFF_STYLES if piece.startswith(starts)), "")
+            at_start = piece.endswith("\n")
+            pieces.append((piece, style))
+        screen.tell(*pieces, end="")
+
+
+def logs(
+    key: WorkKey,
+    attempt: Annotated[
+        str | None, typer.Argument(metavar="ATTEMPT", help="Such as `2` or `check-1`; by default, all.")
+    ] = None,
+    follow: Follow = False,
+    generation: Generation = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print what agents and checks wrote."""
+    gateway = Gateway()
+    work = gateway.ask(lambda client: client.work(key, generation=generation))
+    chosen: Iterable[Launch] = story.launches(work)
+    if attempt is not None:
+        chosen = [_launch(work, attempt)]
+    elif follow and not work.finished:
+        chosen = _as_they_start(gateway, key)
+    documents = []
+    for launch in chosen:
+        log = gateway.client.log(key, launch.id, generation=work.generation, follow=follow)
+        if as_json:
+            documents.append({"attempt": launch.id, "text": "".join(_decoded(log))})
+            continue
+        if attempt is None:
+            out.tell(f"── {launch.id}: {story.label(launch)}", style="bold")
+        _tell_log(log)
+    if as_json:
+        print_json(documents)
+
+
+def _launch(work: WorkState, attempt: str) -> Launch:
+    known = {launch.id: launch for launch in story.launches(work)}
+    if attempt not in known:
+        remedy = f"use one of {', '.join(known)}" if known else "none has started"
+        raise BadInput(f"{work.key} has no attempt {attempt}; {remedy}")
+    return known[attempt]
+
+
+def _as_they_start(gateway: Gateway, key: str) -> Iterator[Launch]:
+    given: set[str] = set()
+    for work in states(gateway, key):
+        for launch in story.launches(work):
+            if launch.id not in given:
+                given.add(launch.id)
+                yield launch
+        if not needs_nobody(work):
+            return
+
+
+def _tell_log(log: Iterable[bytes]) -> None:
+    last = "\n"
+    for text in _decoded(log):
+        write(safe(plain(text)).encode())
+        last = text[-1]
+    if last != "\n":
+        write(b"\n")
+
+
+def plain(text: str) -> str:
+    return _DECORATION.sub("", text)
+
+
+def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:
+    return codecs.iterdecode(chunks, "utf-8", errors="replace")

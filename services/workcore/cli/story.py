@@ -1,0 +1,99 @@
+"""What happened to a Work, as lines of progress."""
+
+from collections.abc import Hashable, Iterator
+
+from rich.text import Text
+
+from workcore.cli import phrases
+from workcore.cli.terminal import line
+from workcore.contracts.base import shorten
+from workcore.contracts.workstate import Attempt, Check, Launch, Shell, WorkState
+
+_MARKS = {
+    "passed": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "needs_input": ("?", "yellow"),
+    None: ("·", "cyan"),
+}
+
+
+def launches(work: WorkState) -> list[Launch]:
+    every: list[Launch] = [*work.attempts, *work.checks, *work.shells]
+    return sorted(every, key=lambda launch: (launch.step, launch.planned_at))
+
+
+def live(work: WorkState) -> Launch | None:
+    return next((launch for launch in launches(work) if launch.outcome is None), None)
+
+
+def label(launch: Launch) -> str:
+    """Such as `execute (codex, round 2, resumed)`."""
+    name, notes = "shell", []
+    if isinstance(launch, Attempt):
+        name, notes = launch.role, [launch.profile]
+    elif isinstance(launch, Check):
+        name = f"check {launch.name}"
+    elif isinstance(launch, Shell):
+        notes = [launch.by]
+    if launch.round > 1:
+        notes.append(f"round {launch.round}")
+    if isinstance(launch, Attempt) and launch.continuation == "resume":
+        notes.append("resumed")
+    return f"{name} ({', '.join(notes)})" if notes else name
+
+
+def outcome(launch: Launch) -> Text:
+    mark, style = _MARKS.get(launch.outcome, ("!", "yellow"))
+    return line(f"{mark} {(launch.outcome or 'running').replace('_', ' ')}", style=style)
+
+
+def remark(launch: Launch) -> str:
+    """An agent's summary, in quotes since it is a claim; or else why the launch ended badly."""
+    claim = launch.claim if isinstance(launch, Attempt) else None
+    if claim and claim.verdict and claim.summary:
+        return f"“{shorten(phrases.one_line(claim.summary), 300)}”"
+    return "" if launch.outcome == "passed" else shorten(phrases.one_line(launch.reason or ""), 300)
+
+
+class Story:
+    """Tells each thing once, however often it is in the states that it hears."""
+
+    def __init__(self, *, starts: bool) -> None:
+        self._starts = starts
+        self._told: set[Hashable] = set()
+        self._wait: Hashable = None
+
+    def hear(self, work: WorkState) -> Iterator[tuple[Text, str]]:
+        """What is new, each as a line and a remark."""
+        earlier: Launch | None = None
+        for launch in launches(work):
+            if self._is_new(work, launch, "planned"):
+                yield from _change_of_hands(earlier, launch)
+                if self._starts and launch.outcome is None:
+                    yield line(f"· {label(launch)} started"), ""
+            if launch.outcome and self._is_new(work, launch, "ended"):
+                mark, words = outcome(launch).divide([1])
+                took = f"  {phrases.duration(launch.seconds)}"
+                yield line(mark, " ", label(launch), words, (took, "dim")), remark(launch)
+            earlier = launch if isinstance(launch, Attempt) else earlier
+        before, self._wait = self._wait, (work.awaits, work.until)
+        if work.awaits and not work.needs_person and before != self._wait:
+            yield line(("… ", "yellow"), waiting(work)), work.reason or ""
+
+    def _is_new(self, work: WorkState, launch: Launch, what: str) -> bool:
+        size = len(self._told)
+        self._told.add((work.generation, launch.id, what))
+        return len(self._told) > size
+
+
+def waiting(work: WorkState) -> str:
+    until = f" until {phrases.clock(work.until)}" if work.until else ""
+    return f"waiting for {'a runner' if work.awaits == 'runner' else work.awaits}{until}"
+
+
+def _change_of_hands(earlier: Launch | None, launch: Launch) -> Iterator[tuple[Text, str]]:
+    if not (isinstance(earlier, Attempt) and isinstance(launch, Attempt)):
+        return
+    if earlier.step == launch.step and earlier.profile != launch.profile:
+        verb = "is handed over" if earlier.outcome in ("stopped", "needs_input") else "fails over"
+        yield line(("→ ", "yellow"), f"{launch.role} {verb} from {earlier.profile} to {launch.profile}"), ""

@@ -1,0 +1,76 @@
+"""Capability verdicts: who can play each role, and what would close each gap."""
+
+from collections.abc import Sequence
+
+from rich.padding import Padding
+from rich.table import Column
+from rich.text import Text
+
+from workcore.cli.terminal import Grid, Screen, grid, line
+from workcore.contracts.capabilities import Verdict
+
+
+def blocking(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """Those of each role, check or `setup` that nothing can play."""
+    usable = {(verdict.kind, verdict.name) for verdict in verdicts if verdict.plan}
+    return [verdict for verdict in verdicts if (verdict.kind, verdict.name) not in usable]
+
+
+def tell_verdicts(screen: Screen, verdicts: Sequence[Verdict]) -> None:
+    table = grid("STEP", "PROFILE", "HARNESS", "SANDBOX", "VERDICT")
+    shown = None
+    for verdict in verdicts:
+        step = _step(verdict)
+        first, shown = step != shown, step
+        table.add_row(
+            step if first else "", verdict.profile, verdict.harness, verdict.sandbox, _word(verdict)
+        )
+    screen.print(table)
+    _tell_evidence(screen, [verdict for verdict in verdicts if verdict.plan])
+    tell_gaps(screen, verdicts)
+
+
+def _tell_evidence(screen: Screen, usable: Sequence[Verdict]) -> None:
+    """Each piece once, under the names of all who rely on it."""
+    relying: dict[tuple[str, str], dict[str, None]] = {}
+    for verdict in usable:
+        for each in verdict.evidence:
+            relying.setdefault((each.name, each.evidence), {})[_who(verdict)] = None
+    tables: dict[str, Grid] = {}
+    for (name, evidence), who in relying.items():
+        table = tables.setdefault(", ".join(who), grid(Column(no_wrap=True), "", indent=2))
+        table.add_row(name, line(evidence, style="dim"))
+    for names, table in tables.items():
+        screen.heading(f"Evidence for {names}")
+        screen.print(table)
+
+
+def tell_gaps(screen: Screen, verdicts: Sequence[Verdict]) -> None:
+    """Each gap once, with everybody who has it."""
+    for title, field in (("Gaps", "unsupported"), ("Accepted", "degraded"), ("Preferred, missing", "missed")):
+        gaps: dict[tuple[str, str, str], dict[str, None]] = {}
+        for verdict in verdicts:
+            for gap in getattr(verdict, field):
+                evidence = "; ".join(filter(None, [gap.evidence, *gap.bypasses]))
+                gaps.setdefault((gap.name, evidence, gap.remedy), {})[_who(verdict)] = None
+        if gaps:
+            screen.heading(title)
+        for (name, evidence, remedy), who in gaps.items():
+            screen.tell(f"  {', '.join(who)}: ", (name, "yellow"))
+            for text in (line(evidence, style="dim"), line(remedy, style="cyan")):
+                if text:
+                    screen.print(Padding(text, (0, 0, 0, 4), expand=False))
+
+
+def _step(verdict: Verdict) -> str:
+    return f"check {verdict.name}" if verdict.kind == "check" else verdict.name
+
+
+def _who(verdict: Verdict) -> str:
+    return verdict.profile or _step(verdict)
+
+
+def _word(verdict: Verdict) -> Text:
+    if verdict.plan is None:
+        return line("✗ unusable", style="red")
+    return line("✓ degraded", style="yellow") if verdict.degraded else line("✓ usable", style="green")

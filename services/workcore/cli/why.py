@@ -1,0 +1,104 @@
+"""`workcore why`: the chain of decisions, in the words of the services that made them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Annotated
+
+import typer
+from rich.table import Column
+
+from workcore.cli import phrases, story
+from workcore.cli.gateway import Gateway
+from workcore.cli.options import AsJson, WorkKey
+from workcore.cli.terminal import grid, line, out, print_json
+from workcore.contracts.views import Explanation
+from workcore.contracts.workstate import Launch
+
+_PLUMBING = frozenset(
+    {
+        "work.requested",
+        "steering.requested",
+        "survey.requested",
+        "runner.surveyed",
+        "attempt.started",
+        "permission.asked",
+        "permission.answered",
+        "cleanup.requested",
+        "timer.fired",
+    }
+)
+_ENDINGS = ("flow.ended", "work.finished")
+
+
+@dataclass
+class Chapter:
+    title: str
+    links: list[Explanation] = field(default_factory=list)
+
+
+def why(
+    key: WorkKey,
+    everything: Annotated[bool, typer.Option("--all", help="Every link, with its kind and cause.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Explain each decision that led here."""
+    gateway = Gateway()
+    links = gateway.ask(lambda client: client.why(key))
+    if as_json:
+        print_json(links)
+    elif everything:
+        _tell_all(links)
+    else:
+        _explain(gateway, key, links)
+
+
+def _explain(gateway: Gateway, key: str, links: Sequence[Explanation]) -> None:
+    latest = gateway.ask(lambda client: client.work(key))
+    out.tell((latest.key, "bold"), "  ", phrases.status(latest), f"  {latest.title}")
+    told = [link for link in links if link.kind not in _PLUMBING]
+    told.sort(key=lambda link: link.generation or latest.generation)
+    for generation, its_links in groupby(told, lambda link: link.generation or latest.generation):
+        work = latest if generation == latest.generation else gateway.client.work(key, generation=generation)
+        if latest.generation > 1:
+            out.heading((f"Generation {generation}", "underline"))
+        for chapter in _chapters(list(its_links), {each.id: each for each in story.launches(work)}):
+            _tell(chapter)
+
+
+def _chapters(links: Sequence[Explanation], launches: Mapping[str, Launch]) -> list[Chapter]:
+    """One for the start, each attempt and the end. A step's request opens that of its first attempt."""
+    chapters = [Chapter("Start")]
+    by_attempt: dict[str, Chapter] = {}
+    for link in links:
+        if link.kind == "step.requested":
+            chapters.append(Chapter("Step"))
+        elif link.kind in _ENDINGS and chapters[-1].title != "End":
+            chapters.append(Chapter("End"))
+        elif link.attempt and link.attempt in launches and link.attempt not in by_attempt:
+            if chapters[-1].title != "Step":
+                chapters.append(Chapter(""))
+            chapters[-1].title = f"{story.label(launches[link.attempt])}, attempt {link.attempt}"
+            by_attempt[link.attempt] = chapters[-1]
+        by_attempt.get(link.attempt or "", chapters[-1]).links.append(link)
+    return chapters
+
+
+def _tell(chapter: Chapter) -> None:
+    table = grid(Column(style="dim", no_wrap=True, width=11), "", indent=2)
+    for reason, (first, *_) in groupby(chapter.links, lambda link: link.reason):
+        if reason:
+            table.add_row(first.service.partition("/")[0], reason)
+    if table.rows:
+        out.heading(chapter.title, (f"  {phrases.clock(chapter.links[0].time)}", "not bold dim"))
+        out.print(table)
+
+
+def _tell_all(links: Sequence[Explanation]) -> None:
+    numbers = {link.id: str(number) for number, link in enumerate(links, 1)}
+    table = grid(*(Column(header, no_wrap=True) for header in ("#", "AFTER", "TIME", "EVENT")), "REASON")
+    for link in links:
+        event = line(link.kind, (f" {link.attempt}" if link.attempt else "", "dim"))
+        cause = numbers.get(link.cause or "")
+        table.add_row(numbers[link.id], cause, phrases.clock(link.time), event, link.reason)
+    out.print(table)
