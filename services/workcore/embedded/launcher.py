@@ -151,7 +151,8 @@ def _signal(folder: StackFolder, stack: Running, number: signal.Signals) -> None
     with suppress(psutil.Error):
         # A stack that was started in a container has a pid that names another process here.
         if (process := psutil.Process(stack.pids["workcore"])).cwd() == str(folder.path):
-            return process.send_signal(number)
+            process.send_signal(number)
+            return
     if folder.is_alive() and folder.state.exists():
         raise StackError(
             f"The stack in {folder.home} runs out of reach. Run `workcore down` where it started."
