@@ -1,0 +1,125 @@
+"""An agent's attempt: its harness is launched, prompted with the handoff, and heard out."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from workcore.adapters.runner.acp.conversation import Conversation
+from workcore.adapters.runner.acp.ending import Ending
+from workcore.adapters.runner.acp.verdict import find_verdict
+from workcore.adapters.runner.attempt import Attempt, Program, Result
+from workcore.adapters.runner.harnesses.catalog import harness_of
+from workcore.adapters.runner.listener import AttemptListener
+from workcore.adapters.runner.prompts import prompt_for
+from workcore.contracts.config import Profile
+from workcore.contracts.events.attempts import AgentTask
+from workcore.contracts.evidence import ArtifactType
+from workcore.providers.harness import Launch
+from workcore.providers.workspace import WorkspaceError
+
+_LOGIN_FILES = ("*.json", ".*.json", "*/*.json", "*/.*.json")
+
+_VERDICTS = {
+    "passed": "The agent gave the verdict pass.",
+    "failed": "The agent gave the verdict fail.",
+    "needs_input": "The agent needs an answer from a person.",
+}
+
+
+async def agent(attempt: Attempt, task: AgentTask) -> Result:
+    station, place = attempt.station, attempt.place
+    attempt.activity = f"starting {task.profile_name}"
+    home = station.folders.homes(place.work) / "agents" / task.role_name / task.profile_name
+    access = task.role.access or ("write" if task.role_name == "execute" else "read")
+    launch = await _equip(attempt, task, home)
+    texts = await station.run(_handed_over, attempt, task)
+    await station.patiently(station.workspaces.rewind_instructions, place)
+    program = Program(
+        argv=launch.argv,
+        sandbox=attempt.planned.plan.sandbox,
+        section=task.profile.sandbox,
+        key=f"profiles.{task.profile_name}",
+        home=home,
+        access=access,
+        env=launch.env,
+        read=launch.read,
+        write=launch.write,
+        hosts=launch.hosts,
+    )
+    resume = task.resume.session if task.resume else None
+    async with attempt.launching(program) as confined:
+        listener = AttemptListener(attempt, task)
+        conversation = Conversation(confined.process, launch, listener, workspace=place.path, resume=resume)
+        ending = await conversation.run(prompt_for(task, access, attempt.start, texts), attempt.stop)
+    attempt.note(session=ending.session, usage=ending.usage)
+    how = attempt.halted if ending.outcome == "stopped" and attempt.stop.is_set() else ending
+    return Result(
+        how.outcome,
+        how.reason or _VERDICTS.get(how.outcome, ""),
+        how.cause,
+        claim=ending.claim,
+        texts=_texts(task, ending),
+        model=ending.model,
+        resets_at=ending.resets_at,
+    )
+
+
+async def _equip(attempt: Attempt, task: AgentTask, home: Path) -> Launch:
+    station, place = attempt.station, attempt.place
+    harness = harness_of(task.profile)
+    around = station.surveyor.surroundings(place.project, task.profile_name)
+    revealed = await station.secrets.revealed(place, task.profile)
+
+    def prepare() -> Launch:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        profile = _with_skills(attempt, revealed)
+        return harness.launch(profile, around, home=home, permissions=task.role.permissions)
+
+    launch = await station.patiently(prepare)
+    inherited = (name for name in harness.credentials if name in launch.env and name not in task.profile.env)
+    await station.secrets.given(place, {f"env:{name}": launch.env[name] for name in inherited})
+    await station.secrets.shown(place, around.login, _LOGIN_FILES)
+    return launch
+
+
+def _with_skills(attempt: Attempt, profile: Profile) -> Profile:
+    """Skills of the repository come from the base commit, so that no agent can write the next one's."""
+    place, folders = attempt.place, []
+    for skill in profile.skills:
+        folder = Path(skill).expanduser()
+        if not folder.is_absolute():
+            if ".." in folder.parts:
+                raise WorkspaceError(f"the skill {skill} is outside the repository; give its absolute path")
+            folder = attempt.station.folders.homes(place.work) / "skills" / folder
+            attempt.station.workspaces.export(place, skill, folder)
+        folders.append(str(folder))
+    return profile.model_copy(update={"skills": folders})
+
+
+def _handed_over(attempt: Attempt, task: AgentTask) -> dict[str, str]:
+    """The plan and the open findings. The briefing names any that is missing."""
+    memory, texts = task.handoff.memory, {}
+    for artifact in filter(None, [memory.plan, *memory.findings]):
+        with suppress(WorkspaceError):
+            content = attempt.station.workspaces.read(attempt.place.project, artifact)
+            texts[artifact.digest] = content.decode(errors="replace")
+    return texts
+
+
+def _texts(task: AgentTask, ending: Ending) -> dict[ArtifactType, str]:
+    texts: dict[ArtifactType, str] = {"report": ending.reply} if ending.reply else {}
+    verdict = find_verdict(ending.reply)
+    summary = verdict.summary if verdict else ending.claim.summary
+    if ending.outcome == "passed" and task.role_name == "plan":
+        texts["plan"] = _without_verdict(ending.reply) or summary
+    elif ending.outcome == "failed":
+        # A reviewer who lists no findings has written them as prose.
+        findings = "\n".join(f"- {each}" for each in ending.findings) or _without_verdict(ending.reply)
+        texts["findings"] = "\n\n".join(filter(None, [summary, findings]))
+    return texts
+
+
+def _without_verdict(reply: str) -> str:
+    before, fence, block = reply.rpartition("```json")
+    if not find_verdict(fence + block):
+        return reply.strip()
+    return (before.rstrip("`") + block.rpartition("```")[2]).strip()

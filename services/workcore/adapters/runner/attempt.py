@@ -1,0 +1,201 @@
+"""One attempt, from the moment that it is queued: what its programs share, and what ends it early."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from workcore.adapters.runner.folders import made
+from workcore.adapters.runner.journal import Notes, Order
+from workcore.adapters.runner.logs import Log
+from workcore.adapters.runner.sandboxes.defaults import confine
+from workcore.adapters.runner.station import Station
+from workcore.adapters.runner.stopwatch import Stopwatch
+from workcore.contracts import config
+from workcore.contracts.events import AttemptPlanned, AttemptStarted
+from workcore.contracts.evidence import ArtifactType, Cause, Checkpoint, Claim, Outcome
+from workcore.contracts.queries import TypeInShell
+from workcore.providers.masking import Masker
+from workcore.providers.sandbox import Confined, SandboxError
+from workcore.providers.workspace import Place, Prepared
+
+NOTE_SECONDS = 30
+"""How much running time a crash can leave uncounted."""
+TICK_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Result:
+    """How an attempt's program ended. Nothing in it is masked yet."""
+
+    outcome: Outcome
+    reason: str
+    cause: Cause | None = None
+    claim: Claim | None = None
+    texts: Mapping[ArtifactType, str] = field(default_factory=dict)
+    exit_code: int | None = None
+    model: str | None = None
+    resets_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    """Something to run in the attempt's workspace."""
+
+    argv: Sequence[str]
+    sandbox: str
+    section: config.Sandbox
+    key: str
+    """Where `section` stands in the configuration, such as `checks.test`."""
+    home: Path
+    access: config.Access = "write"
+    env: Mapping[str, str] = field(repr=False)
+    read: Sequence[Path] = ()
+    write: Sequence[Path] = ()
+    hosts: Sequence[str] = ()
+    network: Literal["none", "open"] = "none"
+    terminal: int | None = None
+
+
+class Attempt:
+    prepared: Prepared
+    start: Checkpoint
+    """What the workspace held once it was settled."""
+
+    def __init__(self, station: Station, order: Order, planned: AttemptPlanned) -> None:
+        self.station, self.order, self.planned = station, order, planned
+        self.notes = order.notes
+        """Present from the launch on."""
+        self.log = Log(station.folders.log(order.event.work, planned.attempt))
+        self.masker = Masker(())
+        self.clock = Stopwatch()
+        self.activity = "waiting for a free slot"
+        self.stop = asyncio.Event()
+        self.halted = Result("stopped", "It was stopped.")
+        """Why `stop` was set."""
+        self.denied: dict[str, list[str]] = {}
+        """The hosts that the sandbox denied, by the key of the program that wanted them."""
+        self.answers: dict[str, asyncio.Future[bool]] = {}
+        self.typed: asyncio.Queue[TypeInShell] = asyncio.Queue(256)
+        self.read_at = time.monotonic()
+        self._heard_at = 0.0
+        self._noted = asyncio.Event()
+
+    @property
+    def place(self) -> Place:
+        return self.station.place(self.planned.site.project, self.order.event.work)
+
+    def halt(self, outcome: Outcome, reason: str, cause: Cause | None = None) -> None:
+        if not self.stop.is_set():
+            self.halted = Result(outcome, reason, cause)
+            self.stop.set()
+
+    async def unless_halted(self, *waits: Awaitable[object]) -> None:
+        """Until the first of them is done, or the attempt is halted."""
+        tasks = [asyncio.ensure_future(each) for each in (*waits, self.stop.wait())]
+        try:
+            for task in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
+                task.result()
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    def alive(self) -> None:
+        self._heard_at = self.clock.seconds
+
+    def note(self, **changes: object) -> None:
+        """The journal follows in a moment; `save_notes` waits for it."""
+        if self.notes:
+            self.notes = self.notes.model_copy(update={"seconds": self.clock.seconds, **changes})
+            self._noted.set()
+
+    async def save_notes(self) -> None:
+        self.note()
+        self._noted.clear()
+        if self.notes:
+            await self.station.journal.note(self.order.key, self.notes)
+
+    async def learn_secrets(self) -> None:
+        self.masker = Masker(await self.station.secrets.known(self.place.project, self.place.work.key))
+
+    @asynccontextmanager
+    async def launching(self, program: Program) -> AsyncIterator[Confined]:
+        """Run the attempt's own program, which happens at most once."""
+        self.notes = Notes(start=self.start)
+        await self.save_notes()
+        async with self.running(program) as confined:
+            started = AttemptStarted(
+                runner=self.station.name,
+                attempt=self.planned.attempt,
+                workspace=str(self.place.path),
+                base=self.start.base,
+            )
+            await self.station.outbox.report(self.order, started)
+            yield confined
+
+    @asynccontextmanager
+    async def running(self, program: Program) -> AsyncIterator[Confined]:
+        station, place = self.station, self.place
+        if program.sandbox not in station.presence.sandboxes:
+            raise SandboxError(f"this runner has no sandbox called {program.sandbox}")
+        checkout = self.planned.site.repository.checkout
+        cache = station.folders.cache(place.project)
+        # Go builds straight from its cache, so every program must find the one that `setup` filled.
+        shared = {"WORKCORE_CACHE": str(cache), "GOMODCACHE": str(cache / "go")} if self.planned.setup else {}
+        confinement = await station.patiently(
+            lambda: confine(
+                program.section,
+                workspace=place.path,
+                access=program.access,
+                home=made(program.home),
+                data=station.folders.data.resolve(),
+                tools=station.presence.tools,
+                environ=place.environ,
+                checkout=Path(checkout) if checkout else None,
+                read=[*self.prepared.read, made(cache), *program.read],
+                write=program.write,
+                env={**self.prepared.env, **shared, **program.env},
+                hosts=program.hosts,
+                default_network=program.network,
+            )
+        )
+        await self.learn_secrets()
+        self.log.begin(self.masker)
+        sandbox = station.presence.sandboxes[program.sandbox]
+        async with sandbox.start(program.argv, confinement, terminal=program.terminal) as confined:
+            # A person's shell has no limits, and uses up none.
+            timed = program.terminal is None
+            loops = [*map(asyncio.create_task, (self._keep_notes(), self._watch()))] if timed else []
+            try:
+                with self.clock.running() if timed else nullcontext():
+                    self.alive()
+                    yield confined
+            finally:
+                for loop in loops:
+                    loop.cancel()
+                self.denied[program.key] = confined.denied_hosts()
+                self.log.flush()
+
+    async def _keep_notes(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(NOTE_SECONDS):
+                    await self._noted.wait()
+            await self.save_notes()
+
+    async def _watch(self) -> None:
+        allowance = self.planned.allowance
+        while not self.stop.is_set():
+            left = allowance.seconds - self.clock.seconds
+            patience = allowance.silence_seconds - (self.clock.seconds - self._heard_at)
+            if left <= 0:
+                self.halt("stopped", "The Work has used up its running time (`limits.minutes`).", "minutes")
+            elif patience <= 0:
+                minutes = f"{allowance.silence_seconds / 60:.3g} minutes"
+                self.halt("stalled", f"There was no output for {minutes} (`limits.silence_minutes`).")
+            await asyncio.sleep(max(min(left, patience), TICK_SECONDS))

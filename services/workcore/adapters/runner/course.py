@@ -1,0 +1,167 @@
+"""The course of an attempt: verify the plan, prepare the workspace, run, and save however it ended."""
+
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from workcore.adapters.runner.agents import agent
+from workcore.adapters.runner.attempt import Attempt, Result
+from workcore.adapters.runner.commands import check, set_up
+from workcore.adapters.runner.shells import shell
+from workcore.adapters.runner.summary import summarize
+from workcore.contracts.base import clean
+from workcore.contracts.capabilities import Plan, Subject, basis
+from workcore.contracts.events import AttemptEnded
+from workcore.contracts.events.attempts import AgentTask, CheckTask, ShellTask
+from workcore.contracts.evidence import Artifact, Checkpoint
+from workcore.providers.harness import Unlaunchable
+from workcore.providers.sandbox import SandboxError
+from workcore.providers.secrets import SecretUnavailable
+from workcore.providers.workspace import WorkspaceError
+from workcore.runtime.bus import BusDown
+
+PUSHES = 3
+
+log = logging.getLogger(__name__)
+
+_LOST = Result("lost", "The runner went down during the attempt.")
+
+
+async def carry_out(attempt: Attempt) -> AttemptEnded:
+    result = _LOST if attempt.notes else await _run(attempt)
+    if attempt.order.notes is None:
+        attempt.note()
+    attempt.activity = "saving the work"
+    # A harness may have refreshed its login meanwhile.
+    await attempt.learn_secrets()
+    checkpoint, artifacts = attempt.planned.site.checkpoint, []
+    try:
+        if attempt.notes:
+            checkpoint = attempt.notes.start
+            checkpoint = await _save(attempt) or checkpoint
+        artifacts = await _store(attempt, result, checkpoint)
+    except Exception as error:
+        log.exception("attempt %s could not be saved", attempt.order.key)
+        reason = f"The work could not be saved, and stays in {attempt.place.path}: {error}"
+        result = Result("crashed", reason, model=result.model)
+    if attempt.notes and attempt.planned.site.workspace.remote:
+        result = await _push(attempt, result)
+    return summarize(attempt, result, checkpoint, artifacts)
+
+
+async def _run(attempt: Attempt) -> Result:
+    task = attempt.planned.task
+    try:
+        if obstacle := await _prepare(attempt):
+            return obstacle
+        match task:
+            case AgentTask():
+                return await agent(attempt, task)
+            case CheckTask():
+                return await check(attempt, task)
+            case ShellTask():
+                return await shell(attempt, task)
+    except WorkspaceError as error:
+        return Result("refused", str(error), "workspace")
+    except (Unlaunchable, SecretUnavailable, SandboxError) as error:
+        return Result("refused", str(error), "profile")
+    except Exception as error:
+        log.exception("attempt %s crashed", attempt.order.key)
+        return Result("crashed", f"The runner met an unexpected error: {error!r}")
+
+
+async def _prepare(attempt: Attempt) -> Result | None:
+    """What keeps the program from starting, if anything does."""
+    station, planned, place = attempt.station, attempt.planned, attempt.place
+    if attempt.stop.is_set():
+        return attempt.halted
+    attempt.activity = "preparing the workspace"
+    subject = _subject(attempt)
+    if subject and (outdated := await _outdated(attempt, subject, planned.plan)):
+        return outdated
+    attempt.prepared = await station.patiently(station.workspaces.prepare, place, planned.site)
+    if saved := attempt.prepared.saved:
+        attempt.log.write(f"Changes that no checkpoint had were moved to {saved}.\n".encode())
+    if planned.site.workspace.copies and planned.site.repository.checkout:
+        await station.secrets.shown(
+            place, Path(planned.site.repository.checkout), planned.site.workspace.copies
+        )
+    if attempt.prepared.new and (setup := planned.setup):
+        subject = Subject(
+            project=place.project, name="setup", command=setup.command, wanted=setup.plan.wanted
+        )
+        try:
+            if obstacle := await _outdated(attempt, subject, setup.plan) or await set_up(attempt, setup):
+                return obstacle
+        except (SecretUnavailable, SandboxError) as error:
+            return Result("refused", f"`setup` cannot start: {error}", "setup")
+    attempt.start = await station.patiently(station.workspaces.settle, place)
+    return attempt.halted if attempt.stop.is_set() else None
+
+
+def _subject(attempt: Attempt) -> Subject | None:
+    project, wanted = attempt.planned.site.project, attempt.planned.plan.wanted
+    match task := attempt.planned.task:
+        case AgentTask():
+            return Subject(project=project, name=task.profile_name, profile=task.profile, wanted=wanted)
+        case CheckTask():
+            return Subject(project=project, name=task.name, command=task.command, wanted=wanted)
+    return None
+
+
+async def _outdated(attempt: Attempt, subject: Subject, plan: Plan) -> Result | None:
+    presence, surveyor = attempt.station.presence, attempt.station.surveyor
+    reprobed = await presence.probe()
+    finding, sandbox = await surveyor.look(subject), presence.probed.get(plan.sandbox)
+    holds = sandbox is not None and basis(finding, sandbox) == plan.basis
+    # In an outage the next heartbeat and survey bring the same news.
+    with suppress(*BusDown):
+        if reprobed or not holds:
+            await presence.report()
+        if not holds:
+            await surveyor.answer([subject], attempt.order.event)
+    reason = f"What this runner offers for {subject.name} has changed since the plan was made."
+    return None if holds else Result("refused", reason, "outdated")
+
+
+async def _save(attempt: Attempt) -> Checkpoint | None:
+    station, task = attempt.station, attempt.planned.task
+    if isinstance(task, CheckTask):
+        await station.patiently(station.workspaces.discard, attempt.place)
+        return None
+    author = task.actor.name if isinstance(task, ShellTask) else None
+    return await station.patiently(
+        station.workspaces.checkpoint, attempt.place, attempt.planned.attempt, author
+    )
+
+
+async def _store(attempt: Attempt, result: Result, checkpoint: Checkpoint | None) -> list[Artifact]:
+    return [
+        await attempt.station.patiently(
+            attempt.station.workspaces.store,
+            attempt.place,
+            attempt.masker.mask(clean(text)).encode(),
+            type=kind,
+            producer=attempt.planned.attempt,
+            revision=checkpoint.commit if checkpoint and attempt.notes else attempt.prepared.base,
+        )
+        for kind, text in result.texts.items()
+    ]
+
+
+async def _push(attempt: Attempt, result: Result) -> Result:
+    """A remote that is away costs only the chance to move: the next push carries this checkpoint too."""
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type(WorkspaceError),
+        stop=stop_after_attempt(PUSHES),
+        wait=wait_exponential(0.5),
+        reraise=True,
+    )
+    try:
+        await retrying(attempt.station.run, attempt.station.workspaces.publish, attempt.place)
+    except WorkspaceError as error:
+        return replace(result, reason=f"{result.reason} The checkpoint is only on this runner: {error}")
+    return result

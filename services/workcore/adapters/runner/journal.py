@@ -1,0 +1,177 @@
+"""What a runner was told, how far it got, and what it answered. It survives any crash."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from tenacity import before_sleep_log, retry, retry_if_exception_type, wait_fixed
+
+from workcore.contracts.base import Model
+from workcore.contracts.envelope import Event, decode
+from workcore.contracts.events import AttemptPlanned, Data
+from workcore.contracts.events.attempts import Pending
+from workcore.contracts.evidence import Checkpoint, Session, Usage
+from workcore.runtime.letters import Heard, Letter
+
+REVISIONS_PER_BOOT = 10**8
+
+log = logging.getLogger(__name__)
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+-- An order that is done loses its body and stays as a tombstone. One with notes was launched.
+CREATE TABLE IF NOT EXISTS orders (key TEXT PRIMARY KEY, body BLOB, hop TEXT, notes TEXT);
+CREATE INDEX IF NOT EXISTS open_orders ON orders (key) WHERE body IS NOT NULL;
+CREATE TABLE IF NOT EXISTS reports (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, answers TEXT NOT NULL, workid TEXT, time REAL NOT NULL,
+    subject TEXT NOT NULL, id TEXT NOT NULL, body BLOB NOT NULL, hop TEXT, stored INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX IF NOT EXISTS reports_by_order ON reports (answers);
+CREATE INDEX IF NOT EXISTS reports_by_work ON reports (workid);
+CREATE INDEX IF NOT EXISTS unstored_reports ON reports (number) WHERE NOT stored;
+CREATE TABLE IF NOT EXISTS stops (workid TEXT, attempt TEXT, reason TEXT, PRIMARY KEY (workid, attempt));
+CREATE TABLE IF NOT EXISTS sources (project TEXT, work TEXT, source TEXT, UNIQUE (project, work, source));
+CREATE TABLE IF NOT EXISTS boots (revision INTEGER PRIMARY KEY);
+"""
+
+EVERY_ATTEMPT = "*"
+
+Statement = tuple[str, Sequence[object]]
+
+
+class Notes(Model):
+    """What must be known of a launched attempt if its runner dies."""
+
+    start: Checkpoint
+    session: Session | None = None
+    usage: Usage = Usage()
+    seconds: float = 0
+    applied: list[str] = []
+    unanswered: list[Pending] = []
+
+
+class Order(NamedTuple):
+    event: Event[Data]
+    hop: str | None
+    notes: Notes | None = None
+
+    @property
+    def key(self) -> str:
+        data = self.event.data
+        return order_key(self.event.workid, data.kind, data.once or self.event.id)
+
+
+def order_key(workid: str | None, kind: str, once: str) -> str:
+    return f"{kind} {once} {workid}"
+
+
+class Journal:
+    """Reads are immediate. Writes wait for the disk on a thread of their own, in the order of the calls."""
+
+    def __init__(self, path: Path) -> None:
+        self._writer = sqlite3.connect(path, check_same_thread=False)
+        self._writer.executescript(_SCHEMA)
+        self._reader = sqlite3.connect(path)
+        self._thread = ThreadPoolExecutor(1, "journal")
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._reader.close()
+        self._writer.close()
+
+    async def first_revision(self) -> int:
+        """The time in microseconds, or more where an earlier boot may have counted that far."""
+        (last,) = self._reader.execute("SELECT coalesce(max(revision), 0) FROM boots").fetchone()
+        first: int = max(time.time_ns() // 1000, last + REVISIONS_PER_BOOT)
+        await self._write(("DELETE FROM boots", ()), ("INSERT INTO boots VALUES (?)", (first,)))
+        return first
+
+    def knows(self, key: str) -> bool:
+        return self._reader.execute("SELECT 1 FROM orders WHERE key = ?", (key,)).fetchone() is not None
+
+    def knows_attempt(self, workid: str, attempt: str) -> bool:
+        return self.knows(order_key(workid, AttemptPlanned.kind, attempt))
+
+    def open_orders(self) -> list[Order]:
+        rows = self._reader.execute("SELECT rowid, body, hop, notes FROM orders WHERE body IS NOT NULL")
+        return [
+            Order(decode(body), hop, notes and Notes.model_validate_json(notes))
+            for _, body, hop, notes in sorted(rows)
+        ]
+
+    async def record(self, key: str, heard: Heard) -> None:
+        await self._write(
+            ("INSERT OR IGNORE INTO orders VALUES (?, ?, ?, NULL)", (key, heard.body, heard.hop))
+        )
+
+    async def note(self, key: str, notes: Notes) -> None:
+        """The first notes mark the launch: from then on the order is never launched again."""
+        update = "UPDATE orders SET notes = ? WHERE key = ? AND body IS NOT NULL"
+        await self._write((update, (notes.model_dump_json(), key)))
+
+    async def report(self, key: str, event: Event[Data], *, final: bool) -> None:
+        insert = "INSERT INTO reports VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 0)"
+        close = ("UPDATE orders SET body = NULL, hop = NULL, notes = NULL WHERE key = ?", (key,))
+        await self._write((insert, (key, event.workid, time.time(), *Letter.of(event))), *[close] * final)
+
+    async def drop(self, key: str) -> None:
+        """For an order that is carried out anew each time that it is heard."""
+        await self._write(("DELETE FROM orders WHERE key = ?", (key,)))
+
+    def unstored(self) -> dict[int, Letter]:
+        query = (
+            "SELECT number, subject, id, body, hop FROM reports WHERE NOT stored ORDER BY number LIMIT 200"
+        )
+        return {number: Letter(*letter) for number, *letter in self._reader.execute(query)}
+
+    async def mark_stored(self, numbers: Iterable[int]) -> None:
+        await self._write(*(("UPDATE reports SET stored = 1 WHERE number = ?", (each,)) for each in numbers))
+
+    async def repeat_answers(self, key: str) -> None:
+        await self._write(("UPDATE reports SET stored = 0 WHERE answers = ?", (key,)))
+
+    async def repeat_recent(self, seconds: float) -> None:
+        await self._write(("UPDATE reports SET stored = 0 WHERE time > ?", (time.time() - seconds,)))
+
+    async def forget_reports(self, workid: str) -> None:
+        """Agents' words go when their checkpoints do. The tombstones stay."""
+        delete = "DELETE FROM reports WHERE workid = ? AND stored AND answers LIKE ?"
+        await self._write((delete, (workid, f"{AttemptPlanned.kind} %")))
+
+    async def stop(self, workid: str, attempt: str, reason: str) -> None:
+        await self._write(("INSERT OR IGNORE INTO stops VALUES (?, ?, ?)", (workid, attempt, reason)))
+
+    def why_stopped(self, workid: str, attempt: str) -> str | None:
+        query = "SELECT reason FROM stops WHERE workid = ? AND attempt IN (?, ?)"
+        row = self._reader.execute(query, (workid, attempt, EVERY_ATTEMPT)).fetchone()
+        return row[0] if row else None
+
+    def sources(self, project: str, work: str | None) -> set[str]:
+        """Where the secrets of one Work came from, or with None, those of the whole project."""
+        query = "SELECT DISTINCT source FROM sources WHERE project = ?" + " AND work = ?" * bool(work)
+        return {source for (source,) in self._reader.execute(query, (project, work) if work else (project,))}
+
+    async def add_sources(self, project: str, work: str, sources: Iterable[str]) -> None:
+        if new := set(sources) - self.sources(project, work):
+            insert = "INSERT OR IGNORE INTO sources VALUES (?, ?, ?)"
+            await self._write(*((insert, (project, work, each)) for each in new))
+
+    # A full disk delays the runner, and loses nothing.
+    @retry(
+        retry=retry_if_exception_type(sqlite3.OperationalError),
+        wait=wait_fixed(1),
+        before_sleep=before_sleep_log(log, logging.WARNING),
+    )
+    async def _write(self, *statements: Statement) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, statements)
+
+    def _commit(self, statements: Iterable[Statement]) -> None:
+        with self._writer:
+            for statement in statements:
+                self._writer.execute(*statement)

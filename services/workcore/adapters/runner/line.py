@@ -1,0 +1,44 @@
+"""Whose turn it is: one order at a time for each Work, within the runner's slots and each profile's own."""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass(eq=False)
+class Ticket:
+    workid: str
+    needs_slot: bool = False
+    profile: str | None = None
+    concurrency: int | None = None
+    called: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Line:
+    def __init__(self, slots: int) -> None:
+        self._slots = slots
+        self._tickets: list[Ticket] = []
+
+    def join(self, ticket: Ticket) -> Ticket:
+        self._tickets.append(ticket)
+        self._call()
+        return ticket
+
+    def leave(self, ticket: Ticket) -> None:
+        self._tickets.remove(ticket)
+        self._call()
+
+    def _call(self) -> None:
+        """First come, first served; but one that has to wait holds up only its own Work."""
+        running = Counter(each.profile for each in self._tickets if each.needs_slot and each.called.is_set())
+        ahead: set[str] = set()
+        for ticket in self._tickets:
+            if not ticket.called.is_set() and ticket.workid not in ahead and self._fits(ticket, running):
+                ticket.called.set()
+                running[ticket.profile] += ticket.needs_slot
+            ahead.add(ticket.workid)
+
+    def _fits(self, ticket: Ticket, running: Counter[str | None]) -> bool:
+        return not ticket.needs_slot or (
+            running.total() < self._slots and running[ticket.profile] < (ticket.concurrency or self._slots)
+        )

@@ -1,0 +1,175 @@
+"""Hearing orders, in any order and any number of times, and carrying each out once."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
+
+from workcore.adapters.runner.attempt import Attempt
+from workcore.adapters.runner.closing import clean_up, deliver
+from workcore.adapters.runner.course import carry_out
+from workcore.adapters.runner.journal import EVERY_ATTEMPT, Order
+from workcore.adapters.runner.line import Line, Ticket
+from workcore.adapters.runner.outbox import RETRY_SECONDS
+from workcore.adapters.runner.station import Station
+from workcore.contracts.events import (
+    AttemptEnded,
+    AttemptPlanned,
+    AttemptStopping,
+    CleanupRequested,
+    DeliveryRequested,
+    PermissionAnswered,
+    SurveyRequested,
+)
+from workcore.contracts.events.attempts import AgentTask, ShellTask
+from workcore.contracts.events.base import FromRunner
+from workcore.runtime import telemetry
+from workcore.runtime.bus import BusDown
+from workcore.runtime.letters import Heard, Hopeless
+
+DRAIN_SECONDS = 20
+
+log = logging.getLogger(__name__)
+
+
+class Orders:
+    def __init__(self, station: Station, slots: int) -> None:
+        self._station, self._journal = station, station.journal
+        self._line = Line(slots)
+        self._tasks: dict[asyncio.Task[None], Ticket | None] = {}
+        self.attempts: dict[str, dict[str, Attempt]] = {}
+        """Those that queue or run, by workid and then by id."""
+
+    def count_attempts(self) -> int:
+        return sum(map(len, self.attempts.values()))
+
+    async def is_busy(self) -> bool:
+        return bool(self._tasks or self._journal.unstored())
+
+    def recover(self) -> None:
+        for order in self._journal.open_orders():
+            self._begin(order)
+
+    async def hear(self, batch: list[Heard]) -> None:
+        if any(
+            each.event.workid is None and not isinstance(each.event.data, SurveyRequested) for each in batch
+        ):
+            raise Hopeless("an order has no `workid`")
+        # Stops first, so that an attempt that is planned and stopped in one batch never starts.
+        for heard in sorted(batch, key=lambda each: not isinstance(each.event.data, AttemptStopping)):
+            order, workid = Order(heard.event, heard.hop), str(heard.event.workid)
+            match data := heard.event.data:
+                case AttemptStopping():
+                    await self._stop(workid, data.attempt, data.reason or "It was told to stop.")
+                case PermissionAnswered():
+                    self._answer(workid, data)
+                case SurveyRequested():
+                    await self._journal.record(order.key, heard)
+                    self._begin(order)
+                case _ if self._journal.knows(order.key):
+                    await self._station.outbox.answer_again(order)
+                case AttemptPlanned() | DeliveryRequested() | CleanupRequested():
+                    if isinstance(data, CleanupRequested) and "workspace" in data.resources:
+                        await self._stop(workid, EVERY_ATTEMPT, "The Work is over, and is being cleaned up.")
+                    await self._journal.record(order.key, heard)
+                    self._begin(order)
+
+    async def drain(self) -> None:
+        """Stop what runs. What has not begun stays in the journal for the next start."""
+        for task, ticket in self._tasks.items():
+            if ticket is None or not ticket.called.is_set():
+                task.cancel()
+        for attempts in self.attempts.values():
+            for attempt in attempts.values():
+                attempt.halt("stopped", "The runner is shutting down.", "drain")
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=DRAIN_SECONDS)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _stop(self, workid: str, which: str, reason: str) -> None:
+        for name, attempt in self.attempts.get(workid, {}).items():
+            if which in (name, EVERY_ATTEMPT):
+                attempt.halt("stopped", reason)
+        await self._journal.stop(workid, which, reason)
+
+    def _answer(self, workid: str, answer: PermissionAnswered) -> None:
+        """One that nobody waits for is in the attempt's `unanswered`, and comes back as a grant."""
+        attempt = self.attempts.get(workid, {}).get(answer.attempt)
+        if attempt and (waiting := attempt.answers.pop(answer.approval, None)) and not waiting.done():
+            waiting.set_result(answer.allowed)
+
+    def _begin(self, order: Order) -> None:
+        station, ticket = self._station, Ticket(str(order.event.workid))
+        match data := order.event.data:
+            case SurveyRequested():
+                self._spawn(order, None, partial(self._survey, order, data))
+            case AttemptPlanned():
+                attempt = Attempt(station, order, data)
+                ticket.needs_slot = order.notes is None and not isinstance(data.task, ShellTask)
+                if isinstance(data.task, AgentTask):
+                    ticket.profile, ticket.concurrency = data.task.profile_name, data.task.profile.concurrency
+                if reason := self._journal.why_stopped(ticket.workid, data.attempt):
+                    attempt.halt("stopped", reason)
+                self.attempts.setdefault(ticket.workid, {})[data.attempt] = attempt
+                self._spawn(order, ticket, partial(self._attend, attempt, ticket))
+            case DeliveryRequested():
+                job = partial(deliver, station, order.event.work, data)
+                self._spawn(order, ticket, partial(self._in_turn, order, ticket, job))
+            case CleanupRequested():
+                chore = partial(clean_up, station, order.event.work, data)
+                self._spawn(order, ticket, partial(self._in_turn, order, ticket, chore))
+
+    def _spawn(
+        self, order: Order, ticket: Ticket | None, job: Callable[[], Coroutine[None, None, None]]
+    ) -> None:
+        async def traced() -> None:
+            with telemetry.handling("runner", order.event, order.hop):
+                await job()
+
+        def done(task: asyncio.Task[None]) -> None:
+            del self._tasks[task]
+            if ticket:
+                self._line.leave(ticket)
+            if not task.cancelled() and task.exception():
+                log.error("%s stays open until the next start", order.key, exc_info=task.exception())
+
+        task = asyncio.create_task(traced())
+        self._tasks[task] = ticket and self._line.join(ticket)
+        task.add_done_callback(done)
+
+    async def _survey(self, order: Order, survey: SurveyRequested) -> None:
+        while True:
+            try:
+                await self._station.surveyor.answer(survey.subjects, order.event)
+                return await self._journal.drop(order.key)
+            except BusDown:
+                await asyncio.sleep(RETRY_SECONDS)
+
+    async def _in_turn(self, order: Order, ticket: Ticket, job: Callable[[], Awaitable[FromRunner]]) -> None:
+        await ticket.called.wait()
+        await self._station.outbox.report(order, await job(), final=True)
+
+    async def _attend(self, attempt: Attempt, ticket: Ticket) -> None:
+        outbox, name = self._station.outbox, attempt.planned.attempt
+        try:
+            try:
+                # One that was launched before a restart has a workspace to save, stopped or not.
+                await (ticket.called.wait() if attempt.notes else attempt.unless_halted(ticket.called.wait()))
+                ended = await carry_out(attempt)
+            finally:
+                # An attempt that never started must not bring back a folder that a clean-up has removed.
+                if attempt.log.size or not self._journal.why_stopped(ticket.workid, EVERY_ATTEMPT):
+                    attempt.log.close()
+            await outbox.report(attempt.order, ended, final=True)
+        except Exception as error:
+            log.exception("%s crashed", attempt.order.key)
+            reason = attempt.masker.mask(f"The runner met an unexpected error: {error!r}")[:2000]
+            crashed = AttemptEnded(runner=self._station.name, attempt=name, outcome="crashed", reason=reason)
+            await outbox.report(attempt.order, crashed, final=True)
+        finally:
+            del self.attempts[ticket.workid][name]
+            if not self.attempts[ticket.workid]:
+                del self.attempts[ticket.workid]
+            attempt.log.grown.set()

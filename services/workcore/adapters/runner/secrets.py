@@ -1,0 +1,113 @@
+"""The secrets that a Work's programs were given: revealed at launch, then masked and kept out of delivery.
+
+Values stay in memory. The journal holds only where each came from, which is read again after a restart.
+"""
+
+import asyncio
+import os
+import re
+import stat
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from workcore.adapters.runner.journal import Journal
+from workcore.contracts.config import Command, Profile, Secret
+from workcore.contracts.literal_secrets import literal_secrets
+from workcore.providers.secrets import SecretUnavailable, reveal
+from workcore.providers.workspace import Place
+from workcore.runtime.host import Environments
+
+MAX_FILE_BYTES = 256 * 1024
+MAX_FILES = 200
+MIN_GUESSED_CHARACTERS = 12
+"""A shorter value in a file, such as the password `postgres`, is also an ordinary word of source code."""
+
+_SETTING = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*["']?([^\s"']+)""")
+
+Launchable = TypeVar("Launchable", Profile, Command)
+
+
+def references(launchable: Profile | Command) -> list[Secret]:
+    servers = launchable.mcp.values() if isinstance(launchable, Profile) else ()
+    tables = [launchable.env, *(table for server in servers for table in (server.env, server.headers))]
+    return list(
+        dict.fromkeys(each for table in tables for each in table.values() if isinstance(each, Secret))
+    )
+
+
+class Secrets:
+    """A source is a secret's reference, or the absolute path of a file that holds some."""
+
+    def __init__(self, journal: Journal, environments: Environments) -> None:
+        self._journal, self._environments = journal, environments
+        self._values: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+
+    async def revealed(self, place: Place, launchable: Launchable) -> Launchable:
+        """A copy with values in place of references. Raises `SecretUnavailable`."""
+        values = {
+            each: await asyncio.to_thread(reveal, each, place.environ) for each in references(launchable)
+        }
+        await self.given(place, {reference.secret: value for reference, value in values.items()})
+
+        def plain(table: Mapping[str, str | Secret]) -> dict[str, str]:
+            return {name: values[each] if isinstance(each, Secret) else each for name, each in table.items()}
+
+        update: dict[str, object] = {"env": plain(launchable.env)}
+        if isinstance(launchable, Profile):
+            update["mcp"] = {
+                name: server.model_copy(update={"env": plain(server.env), "headers": plain(server.headers)})
+                for name, server in launchable.mcp.items()
+            }
+        return launchable.model_copy(update=update)
+
+    async def given(self, place: Place, values: Mapping[str, str]) -> None:
+        for source, value in values.items():
+            self._values[place.project, source].add(value)
+        await self._journal.add_sources(place.project, place.work.key, values)
+
+    async def shown(self, place: Place, folder: Path, patterns: Iterable[str]) -> None:
+        """A program can read these files, such as a login or a copied `.env`."""
+        files = await asyncio.to_thread(_files, folder, patterns)
+        await self._journal.add_sources(place.project, place.work.key, map(str, files))
+
+    async def known(self, project: str, key: str | None = None, *, complete: bool = False) -> set[str]:
+        """One Work's values, or a project's. If it must be `complete`, it may raise `SecretUnavailable`."""
+        found: set[str] = set()
+        for source in self._journal.sources(project, key):
+            values = self._values[project, source]
+            if source.startswith("/"):
+                values |= await asyncio.to_thread(_guessed, Path(source))
+            elif not values:
+                with suppress(*(() if complete else (SecretUnavailable,))):
+                    environ = self._environments.of(project)
+                    values.add(await asyncio.to_thread(reveal, Secret(secret=source), environ))
+            found |= values
+        return found
+
+
+def _files(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    def matches() -> Iterator[Path]:
+        for pattern in patterns:
+            for match in [folder / pattern] if (folder / pattern).exists() else folder.glob(pattern):
+                yield from match.iterdir() if match.is_dir() else [match]
+
+    return sorted(each for each in matches() if each.is_file())[:MAX_FILES]
+
+
+def _guessed(path: Path) -> set[str]:
+    """The values in a dotenv, JSON, YAML or key file that look like secrets."""
+    # An agent can write to its login folder, and so put a link or a pipe there.
+    with suppress(OSError), os.fdopen(os.open(path, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            text = file.read(MAX_FILE_BYTES).decode(errors="replace")
+            if text.startswith("-----BEGIN") and "PRIVATE KEY-----" in text:
+                return {text}
+            return {
+                value
+                for name, value in _SETTING.findall(text)
+                if len(value) >= MIN_GUESSED_CHARACTERS and any(literal_secrets(value, ("env", name)))
+            }
+    return set()

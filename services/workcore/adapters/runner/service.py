@@ -1,0 +1,114 @@
+"""The runner's wiring."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
+
+from workcore.adapters.runner.folders import Folders
+from workcore.adapters.runner.journal import Journal
+from workcore.adapters.runner.orders import Orders
+from workcore.adapters.runner.outbox import Outbox
+from workcore.adapters.runner.presence import Presence
+from workcore.adapters.runner.queries import Desk
+from workcore.adapters.runner.secrets import Secrets
+from workcore.adapters.runner.station import Station
+from workcore.adapters.runner.surveys import Surveyor
+from workcore.contracts.envelope import orders_for
+from workcore.providers.registry import installed
+from workcore.providers.tools import Tools
+from workcore.runtime import topology
+from workcore.runtime.bus import BusDown
+from workcore.runtime.host import Host
+from workcore.runtime.tasks import background
+
+SPARE_THREADS = 8
+FAREWELL_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def serve(host: Host) -> AsyncIterator[None]:
+    settings, bus = host.settings, host.bus
+    space, name, interval = settings.space, settings.runner, settings.heartbeat_seconds
+    with ExitStack() as held:
+        station = await _station(host, held)
+        presence, surveyor, outbox = station.presence, station.surveyor, station.outbox
+        orders = Orders(station, settings.slots)
+        desk = held.enter_context(closing(Desk(station, orders)))
+        presence.busy = orders.count_attempts
+        serving = True
+
+        async def after_outage(epoch: str) -> None:
+            if serving:
+                await presence.report()
+                await outbox.after_outage(epoch)
+
+        async def on_environment(project: str) -> None:
+            await _despite_outage(surveyor.review(project))
+
+        async def drain() -> None:
+            nonlocal serving
+            serving, presence.draining = False, True
+            host.busy.remove(orders.is_busy)
+            host.environments.listeners.remove(on_environment)
+            await asyncio.gather(_despite_outage(presence.report(), FAREWELL_SECONDS), orders.drain())
+            await _despite_outage(outbox.flush(), FAREWELL_SECONDS)
+
+        await presence.probe()
+        await _despite_outage(presence.report())
+        async with AsyncExitStack() as running:
+            enter = running.enter_async_context
+            loops = (
+                outbox.keep_sending(),
+                _every(interval, presence.report),
+                _every(interval, surveyor.review),
+            )
+            await enter(background(*loops))
+            await enter(bus.answering(topology.questions_for(space, name), desk.answer))
+            bus.after_outage(after_outage)
+            host.busy.append(orders.is_busy)
+            host.environments.listeners.append(on_environment)
+            running.push_async_callback(drain)
+            orders.recover()
+            await enter(bus.hearing(f"runner-{space}-{name}", [orders_for(space, name)], orders.hear))
+            yield
+
+
+async def _station(host: Host, held: ExitStack) -> Station:
+    settings, folders = host.settings, Folders(host.settings.home)
+    held.enter_context(folders.claimed())
+    journal = held.enter_context(closing(Journal(folders.journal)))
+    workspaces = installed("workspaces")["git"].load()(folders.mirrors, Tools(settings.tools_folder))
+    presence = Presence(host, workspaces, await journal.first_revision())
+    return Station(
+        name=settings.runner,
+        folders=folders,
+        environments=host.environments,
+        journal=journal,
+        outbox=Outbox(journal, host.bus),
+        secrets=Secrets(journal, host.environments),
+        presence=presence,
+        surveyor=Surveyor(presence, folders, host.environments),
+        workspaces=workspaces,
+        threads=held.enter_context(ThreadPoolExecutor(settings.slots + SPARE_THREADS, "workspace")),
+    )
+
+
+async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        try:
+            await _despite_outage(chore())
+        except Exception:
+            log.exception("a chore of the runner failed")
+
+
+async def _despite_outage(telling: Awaitable[None], seconds: float | None = None) -> None:
+    """For news that is told again anyway."""
+    try:
+        await asyncio.wait_for(telling, seconds)
+    except BusDown as error:
+        log.warning("the runner cannot reach the bus: %r", error)

@@ -1,0 +1,63 @@
+"""What the parts of one runner share."""
+
+import asyncio
+import errno
+import logging
+import os
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+from workcore.adapters.runner.folders import Folders
+from workcore.adapters.runner.journal import Journal
+from workcore.adapters.runner.outbox import Outbox
+from workcore.adapters.runner.presence import Presence
+from workcore.adapters.runner.secrets import Secrets
+from workcore.adapters.runner.surveys import Surveyor
+from workcore.contracts.identity import WorkId
+from workcore.providers.workspace import Place, WorkspaceError, Workspaces
+from workcore.runtime.host import Environments
+
+FULL_DISK_BYTES = 2**20
+FULL_DISK_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Station:
+    name: str
+    folders: Folders
+    environments: Environments
+    journal: Journal
+    outbox: Outbox
+    secrets: Secrets
+    presence: Presence
+    surveyor: Surveyor
+    workspaces: Workspaces
+    threads: ThreadPoolExecutor
+    """For work on the disk, so that a long clone never holds up a survey or a query."""
+
+    def place(self, project: str, work: WorkId) -> Place:
+        return Place(project, work, self.folders.workspace(work), self.environments.of(project))
+
+    async def run(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.threads, partial(call, *args, **kwargs))
+
+    async def patiently(self, call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Like `run`, but a full disk only delays it."""
+        while True:
+            try:
+                return await self.run(call, *args, **kwargs)
+            except (WorkspaceError, OSError) as error:
+                said = any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
+                if not said and shutil.disk_usage(self.folders.root).free > FULL_DISK_BYTES:
+                    raise
+                log.warning("waiting for free space in %s: %s", self.folders.root, error)
+                await asyncio.sleep(FULL_DISK_SECONDS)

@@ -1,0 +1,33 @@
+import pytest
+
+from tests.conftest import TOOLS
+from tests.runner.rig import Rig
+from workcore.providers.registry import installed
+from workcore.runtime.bus import Bus
+from workcore.runtime.settings import Settings
+from workcore.testing.repositories import make_repository
+
+
+@pytest.fixture
+async def idle_rig(nats_url, tmp_path, monkeypatch):
+    """Its runner is not started yet. Only bubblewrap is installed in it, which saves the other probes."""
+    only = {"bubblewrap": installed("sandboxes")["bubblewrap"]}
+    monkeypatch.setattr("workcore.adapters.runner.presence.installed", lambda kind: only)
+    settings = Settings(home=tmp_path / "home", tools=TOOLS.folder, nats_url=nats_url)
+    repository = make_repository(
+        tmp_path / "shop", {"total.py": "round down\n", ".gitignore": "built\n.env\n"}
+    )
+    bus = Bus(settings)
+    bus.nats = await bus.broker.connect()
+    bus.jetstream = bus.nats.jetstream()
+    rig = Rig(settings, bus, repository)
+    await rig.listen()
+    yield rig
+    await rig.stop()
+    await bus.broker.stop()
+
+
+@pytest.fixture
+async def rig(idle_rig):
+    await idle_rig.start()
+    return idle_rig
