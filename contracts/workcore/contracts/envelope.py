@@ -49,6 +49,12 @@ class Event(Address, Generic[D_co]):
     causationid: Attribute | None = Absent
     data: D_co
 
+    @property
+    def address(self) -> Address:
+        return Address(
+            space=self.space, subject=self.subject, workid=self.workid, traceparent=self.traceparent
+        )
+
     def encode(self) -> bytes:
         body: bytes = self.__pydantic_serializer__.to_json(self)
         if len(body) > MAX_EVENT_BYTES:

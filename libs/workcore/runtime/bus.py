@@ -11,15 +11,15 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
 
-from workcore.contracts.envelope import CONTENT_TYPE, MAX_EVENT_BYTES, Event
+from workcore.contracts.envelope import MAX_EVENT_BYTES, Event
 from workcore.contracts.events import Data
 from workcore.runtime import topology
 from workcore.runtime.consumer import Consumer, Handler
 from workcore.runtime.letters import Heard, Letter, read
+from workcore.runtime.publisher import Publisher
 from workcore.runtime.settings import Settings
 from workcore.runtime.tasks import background
 
-PUBLISH_SECONDS = 5
 INSPECTION_SECONDS = 15
 
 log = logging.getLogger(__name__)
@@ -58,6 +58,7 @@ class Bus:
     async def connected(self) -> AsyncIterator[None]:
         self.nats = await self.broker.connect()
         self.jetstream = self.nats.jetstream()
+        self._publisher = await Publisher.on(self.nats)
         try:
             await self.inspect()
             async with background(self._keep_inspecting()):
@@ -71,28 +72,7 @@ class Bus:
         await self.post(Letter.of(event) for event in events)
 
     async def post(self, letters: Iterable[Letter]) -> None:
-        receipts = []
-        try:
-            for letter in letters:
-                headers = {"Content-Type": CONTENT_TYPE}
-                if letter.id:
-                    headers["Nats-Msg-Id"] = letter.id
-                if letter.hop:
-                    headers["traceparent"] = letter.hop
-                receipts.append(
-                    await self.jetstream.publish_async(
-                        letter.subject, letter.body, PUBLISH_SECONDS, topology.STREAM, headers
-                    )
-                )
-            async with asyncio.timeout(PUBLISH_SECONDS):
-                for receipt in receipts:
-                    await receipt
-        except BaseException:
-            for receipt in receipts:
-                # An abandoned receipt would hold one of the client's slots for ever.
-                if not receipt.cancel() and not receipt.cancelled():
-                    receipt.exception()
-            raise
+        await self._publisher.post(letters)
 
     def hearing(
         self, name: str, subjects: Sequence[str], handle: Callable[[list[Heard]], Awaitable[None]]

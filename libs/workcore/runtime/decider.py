@@ -83,9 +83,7 @@ class Decider(Generic[S]):
     ) -> list[Event[Data]]:
         """Let the rules hear one event, and wrap what they decide."""
         if state.about is None:
-            whole_space = self.key is by_space
-            fields = ("space",) if whole_space else Address.model_fields
-            state.about = Address(**{name: getattr(event, name) for name in fields})
+            state.about = Address(space=event.space) if self.key is by_space else event.address
         is_timer = isinstance(event.data, TimerFired)
         if is_timer and state.wake_at is not None and state.wake_at <= now:
             state.wake_at = None

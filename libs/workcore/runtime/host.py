@@ -14,7 +14,7 @@ KERNEL = ("resolver", "capability", "handoff", "correlation", "reaper")
 
 
 class Environments:
-    """Where each project's `env:` secrets are read from: this process's variables, unless it was given others.
+    """Where each project's `env:` secrets are read from: the variables that it shared, or this process's.
 
     They are kept per project and in memory only, so that one project's key never serves another.
     """
@@ -43,12 +43,12 @@ class Host:
     url: str | None = None
     """Set by the gateway once it listens."""
     busy: list[Callable[[], Awaitable[bool]]] = field(default_factory=list)
-    """Each says whether its service has something to do or to watch. An embedded stack stops when none has."""
+    """Each says whether its service has something to do or to watch."""
     checks: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
     """Each raises while its service is not ready."""
 
 
-Service = Callable[[Host], AbstractAsyncContextManager[None]]
+Service = Callable[[Host], AbstractAsyncContextManager[object]]
 """Ready once it is entered; drained once it is left."""
 
 

@@ -33,8 +33,10 @@ def upgrade() -> None:
         CREATE VIEW history AS SELECT key, event FROM causes WHERE event IS NOT NULL;
         CREATE VIEW approvals AS
             SELECT key, body::json -> 'about' ->> 'subject' AS work FROM states WHERE key LIKE 'approval:%';
-        CREATE VIEW boards AS SELECT key, body FROM states WHERE key LIKE 'board:%';
+        CREATE VIEW boards AS
+            SELECT key, body::json -> 'overview' AS overview FROM states WHERE key LIKE 'board:%';
 
+        GRANT SELECT ON works TO workcore_correlation;
         GRANT USAGE ON SCHEMA correlation TO workcore_gateway;
         GRANT SELECT ON works, history, approvals, boards, dead_letters TO workcore_gateway;
     """)

@@ -1,0 +1,68 @@
+"""Publishes a batch to JetStream in one go, and waits for every acknowledgement.
+
+nats-py's `publish_async` starts a task per message and turns a cancellation into an error.
+"""
+
+import asyncio
+import itertools
+from collections.abc import Iterable
+from typing import Self
+
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.errors import Error as NatsError
+
+from workcore.contracts.envelope import CONTENT_TYPE
+from workcore.runtime.letters import Letter
+
+TIMEOUT_SECONDS = 5
+
+
+class NotStored(NatsError):
+    def __str__(self) -> str:
+        return f"JetStream did not store an event: {self.args[0]}"
+
+
+class Publisher:
+    def __init__(self, nats: Client) -> None:
+        self._nats = nats
+        self._inbox = nats.new_inbox()
+        self._numbers = itertools.count()
+        self._awaited: dict[str, asyncio.Future[bytes]] = {}
+
+    @classmethod
+    async def on(cls, nats: Client) -> Self:
+        publisher = cls(nats)
+        await nats.subscribe(f"{publisher._inbox}.*", cb=publisher._acknowledged)
+        return publisher
+
+    async def post(self, letters: Iterable[Letter]) -> None:
+        receipts: dict[str, asyncio.Future[bytes]] = {}
+        try:
+            for letter in letters:
+                reply = f"{self._inbox}.{next(self._numbers)}"
+                receipts[reply] = self._awaited[reply] = asyncio.Future()
+                await self._nats.publish(letter.subject, letter.body, reply, _headers(letter))
+            if receipts:
+                async with asyncio.timeout(TIMEOUT_SECONDS):
+                    for receipt in receipts.values():
+                        # With no stream to answer, the reply is empty.
+                        if not (answer := await receipt) or b'"error":' in answer:
+                            raise NotStored(answer.decode() or "the stream is not there")
+        finally:
+            for reply in receipts:
+                del self._awaited[reply]
+
+    async def _acknowledged(self, message: Msg) -> None:
+        receipt = self._awaited.get(message.subject)
+        if receipt is not None and not receipt.done():
+            receipt.set_result(message.data)
+
+
+def _headers(letter: Letter) -> dict[str, str]:
+    headers = {"Content-Type": CONTENT_TYPE}
+    if letter.id:
+        headers["Nats-Msg-Id"] = letter.id
+    if letter.hop:
+        headers["traceparent"] = letter.hop
+    return headers

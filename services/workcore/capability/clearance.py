@@ -1,0 +1,172 @@
+"""Clears a Work on what is known, blocks it only after a fresh look, and judges again as runners change."""
+
+import math
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from workcore.capability.fleet import Fleet, Runner
+from workcore.capability.needs import Need, needs_of
+from workcore.capability.verdicts import explain, judge, unfilled
+from workcore.contracts.capabilities import Verdict
+from workcore.contracts.envelope import Event, stable_id
+from workcore.contracts.events import (
+    Data,
+    PlanOutdated,
+    RunnerSurveyed,
+    SurveyRequested,
+    WorkBlocked,
+    WorkCleared,
+    WorkFinished,
+    WorkOpened,
+    WorkRebound,
+)
+from workcore.contracts.resolution import Resolution
+from workcore.runtime.decider import Decisions, State
+
+SURVEY_PATIENCE = timedelta(seconds=60)
+
+
+class Candidate(State):
+    opened: bool = False
+    finished: bool = False
+    rehearsal: bool = False
+    resolution: Resolution | None = None
+    revision: int = 0
+    runner: str | None = None
+    bound: bool = False
+    """Whether that runner may hold work which no other can get at."""
+    number: int = 0
+    announced: str = ""
+    """A digest of the last clearance or block, so that only a different one follows."""
+    distrusts: bool = False
+    """A launch showed that what is known is stale."""
+    asked: list[str] = []
+    answered: list[str] = []
+
+
+class Judgement(NamedTuple):
+    runner: Runner
+    verdicts: list[Verdict]
+    lacking: list[Verdict]
+
+
+def decide(work: Candidate, event: Event[Data], now: datetime, fleet: Fleet) -> Decisions:
+    _hear(work, event.data)
+    work.open = work.watching = not work.finished
+    if work.finished:
+        work.resolution = work.wake_at = None
+    elif work.opened and work.resolution:
+        yield from _place(work, work.resolution, fleet, now)
+
+
+def _hear(work: Candidate, data: Data) -> None:
+    match data:
+        case WorkOpened(inheritance=inherited):
+            work.opened, work.rehearsal = True, data.choices.rehearsal is not None
+            work.runner, work.bound = inherited.runner, bool(inherited.checkpoint and not inherited.delivered)
+            if work.revision < 1:
+                work.revision, work.resolution = 1, data.resolution
+            work.distrusts |= work.rehearsal
+        case WorkRebound() if data.revision > work.revision:
+            work.revision, work.resolution = data.revision, data.resolution
+            _look_afresh(work)
+        case PlanOutdated() if data.clearance == work.number:
+            _look_afresh(work)
+        case RunnerSurveyed():
+            work.answered.append(f"{data.runner}/{data.boot}")
+        case WorkFinished():
+            work.finished = True
+
+
+def _look_afresh(work: Candidate) -> None:
+    work.distrusts, work.announced, work.asked, work.answered = True, "", [], []
+
+
+def _place(work: Candidate, resolution: Resolution, fleet: Fleet, now: datetime) -> Decisions:
+    runners = [each for each in fleet.runners.values() if each.up]
+    runners = [each for each in runners if set(resolution.runs_on) <= set(each.offer.labels)]
+    if work.bound and not resolution.workspace.remote:
+        runners = [each for each in runners if each.name == work.runner]
+    if not runners:
+        yield from _announce(work, _awaiting(work, resolution))
+        return
+
+    needs = needs_of(resolution)
+    judged = []
+    for runner in sorted(runners, key=lambda each: _preference(work, each), reverse=True):
+        looked = _boot(runner) in work.answered
+        if looked or (not work.distrusts and all(runner.finding(need.subject_id) for need in needs)):
+            verdicts = [judge(need, resolution, runner, work.rehearsal) for need in needs]
+            judged.append(Judgement(runner, verdicts, unfilled(needs, verdicts)))
+            if not judged[-1].lacking:
+                yield from _clear(work, resolution, judged[-1])
+                return
+        elif _boot(runner) not in work.asked or work.wake_at:
+            break  # It is preferred, so its answer is worth the wait.
+
+    unasked = [each for each in runners if _boot(each) not in work.asked]
+    if unasked:
+        work.asked += map(_boot, unasked)
+        work.wake_at = now + SURVEY_PATIENCE
+        yield from (_survey(each, needs) for each in unasked)
+    elif work.wake_at is None or all(_boot(each) in work.answered for each in runners):
+        work.wake_at = None
+        yield from _announce(work, _blocked(work, judged) if judged else _awaiting(work, resolution))
+
+
+def _preference(work: Candidate, runner: Runner) -> tuple[bool, float]:
+    """Stay where the Work is. Otherwise draw by free capacity, so that a burst spreads between reports."""
+    assert work.about
+    draw = (int(stable_id(work.about.workid, runner.name)[:8], 16) + 1) / (2**32 + 1)
+    capacity = runner.slots / (1 + 2 * runner.busy / max(runner.slots, 1)) ** 2
+    return runner.name == work.runner, capacity / -math.log(draw)
+
+
+def _boot(runner: Runner) -> str:
+    return f"{runner.name}/{runner.boot}"
+
+
+def _survey(runner: Runner, needs: list[Need]) -> SurveyRequested:
+    subjects = {need.subject_id: need.subject for need in needs}
+    reason = f"Runner {runner.name} is asked for a fresh look at what this Work would launch."
+    return SurveyRequested(runner=runner.name, subjects=list(subjects.values()), reason=reason)
+
+
+def _clear(work: Candidate, resolution: Resolution, judgement: Judgement) -> Decisions:
+    name, verdicts = judgement.runner.name, judgement.verdicts
+    work.runner, work.bound = name, True
+    work.distrusts, work.asked, work.answered, work.wake_at = False, [], [], None
+    sandboxes = dict.fromkeys(each.sandbox for each in verdicts if each.plan)
+    reason = f"Runner {name} can play every role, in {' and '.join(sandboxes) or 'its sandbox'}."
+    if accepted := dict.fromkeys(gap.name for each in verdicts if each.plan for gap in each.degraded):
+        reason += f" Accepted as degraded: {', '.join(accepted)}."
+    if unusable := [each for each in verdicts if not each.plan]:
+        reason += f" Not usable:\n{explain(unusable)}"
+    cleared = WorkCleared(
+        number=0, revision=work.revision, runner=name, verdicts=verdicts, flow=resolution.flow, reason=reason
+    )
+    yield from _announce(work, cleared)
+
+
+def _blocked(work: Candidate, judged: list[Judgement]) -> WorkBlocked:
+    runner, verdicts, lacking = min(judged, key=lambda each: len(each.lacking))
+    roles = dict.fromkeys(each.name for each in lacking if each.kind == "role")
+    what = f"No profile is usable for {', '.join(roles)}" if roles else "A command cannot run"
+    reason = f"{what} on runner {runner.name}:\n{explain(lacking)}"
+    return WorkBlocked(number=0, revision=work.revision, runner=runner.name, verdicts=verdicts, reason=reason)
+
+
+def _awaiting(work: Candidate, resolution: Resolution) -> WorkBlocked:
+    if work.bound and not resolution.workspace.remote:
+        reason = f"Runner {work.runner} holds this Work and does not answer; it goes on when that is back."
+    else:
+        labels = f" with the labels {', '.join(resolution.runs_on)}" if resolution.runs_on else ""
+        reason = f"No runner{labels} answers; start one with `workcore serve runner`."
+    return WorkBlocked(number=0, revision=work.revision, verdicts=[], awaits_runner=True, reason=reason)
+
+
+def _announce(work: Candidate, clearance: WorkCleared | WorkBlocked) -> Decisions:
+    content = stable_id(clearance.model_dump_json())
+    if content != work.announced:
+        work.announced, work.number = content, work.number + 1
+        yield clearance.model_copy(update={"number": work.number})

@@ -1,0 +1,34 @@
+"""The capability service's wiring."""
+
+from contextlib import AbstractAsyncContextManager
+
+from workcore.capability import clearance, fleet
+from workcore.contracts.events import (
+    PlanOutdated,
+    RunnerLost,
+    RunnerReported,
+    RunnerSurveyed,
+    WorkFinished,
+    WorkOpened,
+    WorkRebound,
+)
+from workcore.runtime.decider import Decider, by_generation, by_space
+from workcore.runtime.host import Host
+from workcore.runtime.service import deciding
+
+FLEET = Decider(
+    "fleet", fleet.Fleet, (RunnerReported, RunnerSurveyed, RunnerLost), by_space, fleet.decide, snapshots=True
+)
+WORK = Decider(
+    "work",
+    clearance.Candidate,
+    (WorkOpened, WorkRebound, PlanOutdated, RunnerSurveyed, WorkFinished),
+    by_generation,
+    clearance.decide,
+    shares=FLEET,
+)
+DECIDERS = (FLEET, WORK)
+
+
+def serve(host: Host) -> AbstractAsyncContextManager[object]:
+    return deciding(host, "capability", DECIDERS)

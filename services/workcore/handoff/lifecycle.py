@@ -1,0 +1,160 @@
+"""A Work's life. An event is only noted; what follows is read off the state, whatever the order was."""
+
+from datetime import datetime
+
+from workcore.contracts.envelope import Event
+from workcore.contracts.events import (
+    ApprovalDecided,
+    ApprovalExpired,
+    AttemptEnded,
+    AttemptLost,
+    AttemptStopping,
+    Data,
+    DeliveryReported,
+    FlowEnded,
+    PermissionAsked,
+    PullRequestReported,
+    StepRequested,
+    WorkBlocked,
+    WorkCleared,
+    WorkOpened,
+    WorkRebound,
+    WorkResumed,
+    WorkSteered,
+)
+from workcore.contracts.events.requests import Inheritance
+from workcore.handoff import approvals, ending, launches, outcomes, steering
+from workcore.handoff.cooldowns import Cooldowns
+from workcore.handoff.life import Brief, Clearance, Life, Result
+from workcore.handoff.parking import park
+from workcore.runtime.decider import Decisions
+
+
+def decide(life: Life, event: Event[Data], now: datetime, cooldowns: Cooldowns) -> Decisions:
+    if life.finished:
+        yield from steering.too_late(event.data)
+        return
+    life.open, life.wake_at = True, None
+    _note(life, event.data)
+    if life.brief is None:
+        return
+    yield from _learn(life, event.data, now)
+    yield from steering.apply(life, now)
+    yield from _advance(life, cooldowns, now)
+
+
+def _note(life: Life, data: Data) -> None:
+    """What can come early is kept until its turn; of two snapshots, the higher number wins."""
+    match data:
+        case WorkOpened(inheritance=inherited):
+            life.memory = inherited.memory
+            life.findings = {f"earlier {n}": each for n, each in enumerate(inherited.memory.findings)}
+            rest = Inheritance(**dict(inherited) | {"memory": Inheritance().memory})
+            life.brief = Brief(
+                objective=data.objective, choices=data.choices, branch=data.branch, inheritance=rest
+            )
+            if life.revision < 1:
+                life.revision, life.resolution = 1, data.resolution
+        case WorkRebound() if data.revision > life.revision:
+            life.revision, life.resolution = data.revision, data.resolution
+        case WorkCleared() | WorkBlocked() if data.number > life.clearance.number:
+            life.clearance = _clearance(data)
+        case StepRequested() if data.number > life.steps_done:
+            life.steps.setdefault(data.number, data)
+        case FlowEnded():
+            life.flow_end = life.flow_end or data
+        case WorkSteered():
+            life.steerings[data.number] = data
+
+
+def _learn(life: Life, data: Data, now: datetime) -> Decisions:
+    """Answers to this service's own decisions, which cannot come early."""
+    match data:
+        case AttemptEnded() | AttemptLost() | PermissionAsked() if not _is_live(life, data):
+            pass  # A late word from a superseded attempt is evidence, and advances nothing.
+        case AttemptEnded():
+            yield from outcomes.ended(life, data, now)
+        case AttemptLost():
+            yield from outcomes.lost(life, data, now)
+        case PermissionAsked():
+            yield from approvals.ask(life, data.approval, data.action, now)
+        case ApprovalDecided() | ApprovalExpired():
+            yield from approvals.answered(life, data)
+        case DeliveryReported():
+            ending.delivered(life, data)
+        case PullRequestReported():
+            ending.published(life, data)
+
+
+def _advance(life: Life, cooldowns: Cooldowns, now: datetime) -> Decisions:
+    if life.live:
+        yield from _accompany(life)
+        return
+    if life.result is None and life.flow_end and life.flow_end.steps <= life.steps_done:
+        life.result = Result(
+            status="completed" if life.flow_end.passed else "failed", reason=life.flow_end.reason
+        )
+    clearance = life.clearance
+    if life.result is None and life.work.choices.rehearsal and (stop := clearance.blocked or life.hold):
+        life.result = Result(status="failed", reason=stop if isinstance(stop, str) else stop.reason)
+
+    if life.result and life.result.status == "cancelled":
+        yield from ending.conclude(life, life.result)
+    elif life.shell_for and _is_current(life) and clearance.runner:
+        yield launches.shell(life, life.shell_for)
+    elif life.paused_by:
+        yield from park(life, "resume", f"{life.paused_by} paused this Work; `resume` lets it go on.")
+    elif life.hold:
+        yield from park(life, life.hold.awaits, life.hold.reason)
+    elif waited_for := approvals.pending(life):
+        yield from park(life, "approval", waited_for)
+    elif life.result:
+        yield from ending.conclude(life, life.result)
+    elif _is_current(life) and clearance.blocked:
+        yield from park(life, "capability" if clearance.runner else "runner", clearance.blocked)
+    elif _is_current(life) and life.step:
+        yield from launches.take(life, life.step, cooldowns, now)
+        if life.result or not life.step or approvals.pending(life):
+            yield from _advance(life, cooldowns, now)
+    elif life.parked:
+        yield WorkResumed(**life.mark(), reason="Nothing holds the Work up any more.")
+
+
+def _accompany(life: Life) -> Decisions:
+    live = life.live
+    assert live is not None
+    if not live.stopping and (reason := steering.reason_to_stop(life, live)):
+        live.stopping = True
+        yield AttemptStopping(runner=live.runner, attempt=live.id, reason=reason)
+    if waited_for := approvals.pending(life):
+        if live.kind == "agent":
+            yield from park(life, "approval", waited_for)
+    elif life.parked:
+        yield WorkResumed(**life.mark(), reason="The approval is settled, and the agent goes on.")
+
+
+def _is_live(life: Life, data: AttemptEnded | AttemptLost | PermissionAsked) -> bool:
+    return life.live is not None and (life.live.id, life.live.runner) == (data.attempt, data.runner)
+
+
+def _is_current(life: Life) -> bool:
+    return life.clearance.revision == life.revision and life.clearance.number > life.distrusted
+
+
+def _clearance(data: WorkCleared | WorkBlocked) -> Clearance:
+    verdicts = {f"{each.kind}/{each.name}/{each.profile or ''}": each for each in data.verdicts}
+    return Clearance(
+        number=data.number,
+        revision=data.revision,
+        runner=data.runner,
+        blocked=data.reason if isinstance(data, WorkBlocked) else None,
+        plans={key: each.plan for key, each in verdicts.items() if each.plan},
+        degraded={
+            key: [gap.name for gap in each.degraded] for key, each in verdicts.items() if each.degraded
+        },
+        gaps={
+            key: f"no {gap.name} ({gap.evidence}); {gap.remedy}".removesuffix("; ")
+            for key, each in verdicts.items()
+            for gap in each.unsupported[:1]
+        },
+    )
