@@ -52,6 +52,8 @@ class Dialect:
     """Knows the update by which a harness tells of a failed model call, before it ends the turn normally."""
     retrying: re.Pattern[str] | None = None
     """Finds, as `error`, a failed model call in the standard error of a harness that retries in silence."""
+    chatter: re.Pattern[str] | None = None
+    """Finds the lines of its standard error that are not worth logging."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +63,8 @@ class Launch:
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     """To lay over the sandbox's own environment. It holds the profile's `env` and the credential."""
+    secrets: Sequence[str] = field(default=(), repr=False)
+    """The key, or the login's tokens: the agent can read them, so they must be masked."""
     hosts: Sequence[str] = ()
     """The model and login hosts, as `host:port`."""
     read: Sequence[Path] = ()

@@ -10,17 +10,19 @@ from acp import RequestError
 from acp.connection import Connection
 from pydantic import ValidationError
 
-from workcore.adapters.runner.acp.ending import Ending, Listener
+from workcore.adapters.runner.acp.ending import Ending, Listener, Mask
 from workcore.adapters.runner.acp.failures import Failure, classify
 from workcore.adapters.runner.acp.hearing import Hearing
 from workcore.adapters.runner.acp.messages import SessionState, TurnEnd
 from workcore.adapters.runner.acp.opening import choose, greet, session_request
 from workcore.adapters.runner.acp.verdict import REMINDER, Verdict, claim_of, find_verdict
 from workcore.adapters.runner.acp.wire import Wire
+from workcore.contracts.base import shorten
 from workcore.contracts.evidence import Outcome, Session, Usage
 from workcore.providers.harness import Launch
 
 CANCEL_SECONDS = 2.0
+REASON_BYTES = 2500
 MAX_DENIED_TURNS = 10
 SHORT_ERROR_CHARACTERS = 400
 
@@ -43,19 +45,21 @@ class Conversation:
         *,
         workspace: Path,
         resume: Session | None = None,
+        mask: Mask = str,
     ) -> None:
         self._process = process
         self._launch = launch
         self._listener = listener
         self._workspace = workspace
         self._resume = resume
-        self._hearing = Hearing(launch, listener, resume.total if resume else Usage())
+        self._mask = mask
+        self._hearing = Hearing(launch, listener, resume.total if resume else Usage(), mask)
         self._session: Session | None = None
         self._model: str | None = None
         self._replies: list[str] = []
 
     async def run(self, prompt: str, stop: asyncio.Event | None = None) -> Ending:
-        wire = Wire(self._process, self._hearing.stray)
+        wire = Wire(self._process, self._hearing.stray, self._mask)
         async with Connection(self._hearing.handle, wire) as agent:
             talk = asyncio.create_task(self._talk(agent, prompt))
             stopping = asyncio.create_task((stop or asyncio.Event()).wait())
@@ -81,6 +85,7 @@ class Conversation:
             except Failure as failure:
                 return self._failed(failure)
             finally:
+                self._hearing.transcript.flush()
                 for task in tasks:
                     task.cancel()
                 await asyncio.gather(*tasks, return_exceptions=True)
@@ -154,7 +159,7 @@ class Conversation:
         verdict = find_verdict(reply) if end.stop_reason == "end_turn" else None
         if verdict is None and hearing.failed:
             raise classify(hearing.transcript.last_chunk or "the model call failed", datetime.now(UTC))
-        self._replies.append(reply.strip())
+        self._replies.append(self._mask(reply).strip())
         return verdict
 
     def _without_verdict(self) -> Failure:
@@ -179,8 +184,8 @@ class Conversation:
         return replace(
             self.stopped(),
             outcome=_OUTCOMES[verdict.verdict],
-            claim=claim_of(verdict, self._hearing.transcript.todo),
-            findings=verdict.findings,
+            claim=claim_of(verdict, self._hearing.transcript.todo, self._mask),
+            findings=[self._mask(each) for each in verdict.findings],
         )
 
     def _failed(self, failure: Failure) -> Ending:
@@ -190,10 +195,10 @@ class Conversation:
         return Ending(
             outcome=failure.outcome,
             cause=failure.cause,
-            reason=failure.reason,
+            reason=shorten(self._mask(failure.reason), REASON_BYTES),
             resets_at=(hearing.resets_at or failure.resets_at) if limited else None,
-            claim=claim_of(None, hearing.transcript.todo),
-            reply="\n\n".join(filter(None, self._replies[-2:])),
+            claim=claim_of(None, hearing.transcript.todo, self._mask),
+            reply="\n\n".join(filter(None, self._replies)),
             session=session.model_copy(update={"total": hearing.spending.total}) if session else None,
             model=self._model,
             usage=hearing.spending.spent,

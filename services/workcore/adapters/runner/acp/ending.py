@@ -1,14 +1,18 @@
 """What a conversation tells its caller: while it runs, and when it is over."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
 
 from workcore.contracts.evidence import Action, Cause, Claim, Outcome, Session, Usage
 
+Mask = Callable[[str], str]
+"""Hides secrets. It must see a text before that is cut, as half a secret is no longer recognised."""
+
 
 class Listener(Protocol):
-    """Nothing that it is given is masked. Only `permit` may wait."""
+    """Only `permit` may wait."""
 
     def session(self, session: Session) -> None:
         """The session is open, and has not been prompted yet."""
@@ -19,7 +23,7 @@ class Listener(Protocol):
     def activity(self, line: str) -> None: ...
 
     def log(self, text: str) -> None:
-        """Readable native output, in pieces that can end anywhere."""
+        """Readable native output, in pieces that can end anywhere. It is not masked."""
 
     def usage(self, usage: Usage) -> None:
         """All that this attempt is known to have spent so far."""

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 
-from workcore.contracts.base import clean, shorten
+from workcore.contracts.base import clean
 from workcore.contracts.evidence import Cause, Outcome
 
 
@@ -20,7 +20,7 @@ class Failure(Exception):
     ) -> None:
         super().__init__(reason)
         self.outcome = outcome
-        self.reason = shorten(clean(reason.strip()), 2500)
+        self.reason = clean(reason.strip())
         self.cause = cause
         self.resets_at = resets_at
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from acp import RequestError
 from pydantic import JsonValue, ValidationError
 
-from workcore.adapters.runner.acp.ending import Listener
+from workcore.adapters.runner.acp.ending import Listener, Mask
 from workcore.adapters.runner.acp.failures import Failure, classify
 from workcore.adapters.runner.acp.messages import Cost, Notification, PermissionRequest, Quota
 from workcore.adapters.runner.acp.permissions import Gate, action_of, answer
@@ -23,15 +23,16 @@ _WORK = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_u
 
 
 class Hearing:
-    def __init__(self, launch: Launch, listener: Listener, earlier: Usage) -> None:
+    def __init__(self, launch: Launch, listener: Listener, earlier: Usage, mask: Mask) -> None:
         self._dialect = launch.dialect
         self._listener = listener
         self._gate = Gate(launch.permissions, listener.permit)
+        self._mask = mask
         self._prompted = False
         self._questions: set[asyncio.Task[bool]] = set()
         self._retrying: asyncio.TimerHandle | None = None
         self._stuck: asyncio.Queue[Failure] = asyncio.Queue()
-        self.transcript = Transcript(listener)
+        self.transcript = Transcript(listener, mask)
         self.spending = Spending(launch.dialect, earlier)
         self.mode: JsonValue = None
         self.resets_at: datetime | None = None
@@ -55,7 +56,8 @@ class Hearing:
 
     def stray(self, line: str) -> None:
         """Not a sign of life: a stuck agent can log for ever."""
-        self.transcript.note(line)
+        if not (self._dialect.chatter and self._dialect.chatter.search(line)):
+            self._listener.log(f"{line}\n")
         pattern = self._dialect.retrying
         if pattern and not self._retrying and (found := pattern.search(line)):
             failure = classify(found["error"], datetime.now(UTC))
@@ -95,7 +97,7 @@ class Hearing:
             self.transcript.hear(update)
 
     async def _permit(self, request: PermissionRequest) -> JsonValue:
-        action = action_of(self.transcript.whole(request.tool_call))
+        action = action_of(self.transcript.whole(request.tool_call), self._mask)
         if self.cancelling:
             return answer([], allowed=False)
         question = asyncio.create_task(self._gate.allows(action))

@@ -112,6 +112,7 @@ class ToolCall(Message):
     title: Text = ""
     status: Text = ""
     raw_input: JsonValue = None
+    raw_output: JsonValue = None
     content: list[dict[str, JsonValue]] = []
     locations: list[dict[str, JsonValue]] = []
 

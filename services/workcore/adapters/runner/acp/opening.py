@@ -54,6 +54,9 @@ async def choose(
     if wanted not in offered:
         choices = f"it offers {', '.join(offered)}" if offered else f"it offers no choice of {what}"
         raise Failure("refused", f"the agent does not offer the {what} {wanted}; {choices}", cause="profile")
+    if what == "model" and option is None and setting and setting.current == wanted:
+        # That is confirmation enough, and Hermes loses its MCP servers whenever its model is set.
+        return wanted
     session = {"sessionId": state.session_id}
     try:
         if option is None:

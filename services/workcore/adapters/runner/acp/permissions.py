@@ -6,6 +6,7 @@ from typing import get_args
 
 from pydantic import JsonValue
 
+from workcore.adapters.runner.acp.ending import Mask
 from workcore.adapters.runner.acp.messages import PermissionOption, ToolCall
 from workcore.contracts.base import clean, digest, shorten
 from workcore.contracts.config import Permission, ToolKind
@@ -19,7 +20,7 @@ _COMMENTARY = {"description", "justification", "reason", "timeout"}
 """What a model words anew each time that it asks to run the same command."""
 
 
-def action_of(call: ToolCall) -> Action:
+def action_of(call: ToolCall, mask: Mask = str) -> Action:
     """The same action has the same digest in any process, and no other action has it."""
     given = call.raw_input
     command = isinstance(given, dict) and call.kind == "execute" and "command" in given
@@ -37,8 +38,8 @@ def action_of(call: ToolCall) -> Action:
     detail = json.dumps(given or diffs, indent=1, ensure_ascii=False) if given or diffs else "\n".join(paths)
     return Action(
         kind=kind,
-        title=shorten(call.title or kind, 300),
-        detail=shorten(clean(detail), DETAIL_BYTES),
+        title=shorten(mask(call.title or kind), 300),
+        detail=shorten(mask(clean(detail)), DETAIL_BYTES),
         digest=digest(kind, "" if command else call.title, substance),
     )
 

@@ -5,21 +5,24 @@ from collections.abc import Mapping
 
 from pydantic import JsonValue, TypeAdapter
 
-from workcore.adapters.runner.acp.ending import Listener
+from workcore.adapters.runner.acp.ending import Listener, Mask
 from workcore.adapters.runner.acp.messages import Chunk, Content, PlanEntry, ToolCall
 from workcore.contracts.base import shorten
 from workcore.contracts.evidence import Todo
 
 MAX_REPLY_CHARACTERS = 2_000_000
+LONGEST_LINE = 2**16
 OPEN_CALLS = 16
 
 
 class Transcript:
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, mask: Mask) -> None:
+        self._mask = mask
         self._listener = listener
         self._message = io.StringIO()
         self._calls: dict[str, ToolCall] = {}
-        self._logging = ""
+        self._doing = ""
+        self._unlogged = ""
         self.last_chunk = ""
         self.todo: list[Todo] = []
 
@@ -33,7 +36,13 @@ class Transcript:
         self.last_chunk = ""
 
     def note(self, line: str) -> None:
-        self._log("note", f"{line}\n")
+        self.flush()
+        self._listener.log(f"{line}\n")
+
+    def flush(self) -> None:
+        if self._unlogged:
+            self._listener.log(f"{self._unlogged}\n")
+        self._doing = self._unlogged = ""
 
     def hear(self, update: Mapping[str, JsonValue]) -> None:
         match update.get("sessionUpdate"):
@@ -70,12 +79,15 @@ class Transcript:
         known = self._calls.pop(call.tool_call_id, None)
         if call.title and (known is None or known.title != call.title):
             self.note(f"> {call.title}")
-            self._listener.activity(shorten(" ".join(call.title.split()), 200))
+            self._listener.activity(shorten(" ".join(self._mask(call.title).split()), 200))
         if call.status not in ("completed", "failed"):
             self._calls[call.tool_call_id] = call
             if len(self._calls) > OPEN_CALLS:
                 del self._calls[next(iter(self._calls))]
             return
+        match call.raw_output:
+            case {"formatted_output": str(printed)} if not part.content:
+                self.note(printed)
         for each in part.content:
             if each.get("type") == "content" and (text := Content.model_validate(each.get("content")).text):
                 self.note(text)
@@ -83,11 +95,13 @@ class Transcript:
             self.note(f"> failed: {call.title}")
 
     def _log(self, doing: str, text: str) -> None:
-        """Prose comes in pieces, so a line is ended only when something else interrupts it."""
-        if doing != self._logging:
-            if self._logging not in ("", "note"):
-                self._listener.log("\n")
-            if doing != "note":
-                self._listener.activity(doing)
-            self._logging = doing
-        self._listener.log(text)
+        """Prose is logged by the line, so that standard error never lands in the middle of a secret."""
+        if doing != self._doing:
+            self.flush()
+            self._doing = doing
+            self._listener.activity(doing)
+        text = self._unlogged + text
+        end = len(text) if len(text) > LONGEST_LINE else text.rfind("\n") + 1
+        self._unlogged = text[end:]
+        if end:
+            self._listener.log(text[:end])

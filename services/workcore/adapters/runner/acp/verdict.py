@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
+from workcore.adapters.runner.acp.ending import Mask
 from workcore.contracts.base import Model, Text, shorten
 from workcore.contracts.evidence import Claim, Todo
 
@@ -61,20 +62,19 @@ def find_verdict(reply: str) -> Verdict | None:
     return None
 
 
-def _fitted(items: list[str]) -> list[str]:
-    more = [f"({len(items) - MAX_ITEMS} more in the report)"] if len(items) > MAX_ITEMS else []
-    return [shorten(each, ITEM_BYTES) for each in items[:MAX_ITEMS]] + more
+def claim_of(verdict: Verdict | None, plan: list[Todo], mask: Mask = str) -> Claim:
+    def fitted(items: list[str]) -> list[str]:
+        more = [f"({len(items) - MAX_ITEMS} more in the report)"] if len(items) > MAX_ITEMS else []
+        return [shorten(mask(each), ITEM_BYTES) for each in items[:MAX_ITEMS]] + more
 
-
-def claim_of(verdict: Verdict | None, todo: list[Todo]) -> Claim:
-    todo = [Todo(text=shorten(each.text, ITEM_BYTES), done=each.done) for each in todo[:MAX_ITEMS]]
+    todo = [Todo(text=shorten(mask(each.text), ITEM_BYTES), done=each.done) for each in plan[:MAX_ITEMS]]
     if verdict is None:
         return Claim(todo=todo)
     return Claim(
         verdict=verdict.verdict,
-        summary=shorten(verdict.summary, SUMMARY_BYTES),
-        decisions=_fitted(verdict.decisions),
-        open_questions=_fitted(verdict.open_questions),
+        summary=shorten(mask(verdict.summary), SUMMARY_BYTES),
+        decisions=fitted(verdict.decisions),
+        open_questions=fitted(verdict.open_questions),
         findings=len(verdict.findings),
         todo=todo,
     )

@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any
 
+from workcore.adapters.runner.acp.ending import Mask
+
 MAX_MESSAGE_BYTES = 16 * 2**20
 TAIL_CHARACTERS = 2000
 LAST_WORDS_SECONDS = 1.0
@@ -30,12 +32,15 @@ async def lines(stream: asyncio.StreamReader, limit: int) -> AsyncIterator[str]:
 class Wire:
     """The SDK's `Transport`. Its own has no limit on a line, and answers stray output with errors."""
 
-    def __init__(self, process: asyncio.subprocess.Process, on_stray: Callable[[str], None]) -> None:
+    def __init__(
+        self, process: asyncio.subprocess.Process, on_stray: Callable[[str], None], mask: Mask = str
+    ) -> None:
         assert process.stdin and process.stdout and process.stderr
         self._process = process
         self._stdin = process.stdin
         self._lines = lines(process.stdout, MAX_MESSAGE_BYTES)
         self._on_stray = on_stray
+        self._mask = mask
         self._tail = ""
         self._errors = asyncio.create_task(self._read_errors(process.stderr))
 
@@ -73,12 +78,12 @@ class Wire:
                 await self._process.wait()
         code = self._process.returncode
         how = "closed its output" if code is None else f"exited with code {code}"
-        return f"the agent {how}: {self._tail.strip()}".removesuffix(": ")
+        return f"the agent {how}: {self._mask(self._tail).strip()[-TAIL_CHARACTERS:]}".removesuffix(": ")
 
     async def _read_errors(self, stream: asyncio.StreamReader) -> None:
         async for line in lines(stream, 2**16):
             self._stray(line)
 
     def _stray(self, line: str) -> None:
-        self._tail = f"{self._tail}{line}\n"[-TAIL_CHARACTERS:]
+        self._tail = f"{self._tail}{line}\n"[-(2**16) :]
         self._on_stray(line)

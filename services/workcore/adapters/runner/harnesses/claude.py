@@ -1,6 +1,7 @@
 """Claude Code, through the ACP project's adapter."""
 
 import json
+import re
 from pathlib import Path
 
 from workcore.adapters.runner.harnesses.preset import SHELL, Order, Preset, Settings, Setup, merged
@@ -10,11 +11,18 @@ from workcore.providers.harness import Dialect, Login, Package
 _TOOLS: dict[ToolKind, list[str]] = {
     "execute": ["Bash"],
     "edit": ["Edit", "Write", "NotebookEdit"],
-    "read": ["Read"],
-    "fetch": ["WebFetch", "WebSearch"],
 }
 # They would change the mode or the folder, or run a command as a kind of tool other than `execute`.
-_WAYS_ROUND = ["EnterPlanMode", "ExitPlanMode", "EnterWorktree", "Monitor", "PowerShell", "Skill"]
+_WAYS_ROUND = [
+    "EnterPlanMode",
+    "ExitPlanMode",
+    "EnterWorktree",
+    "Monitor",
+    "PowerShell",
+    "Skill",
+    "Agent",
+    "Workflow",
+]
 
 # Keeps the tokens apart from settings and sessions, so that Works share nothing else.
 _TOKENS = "CLAUDE_SECURESTORAGE_CONFIG_DIR"
@@ -29,8 +37,10 @@ class Claude(Preset):
     login_file = "tokens/.credentials.json"
     sessions = (".claude/projects/*/*.jsonl",)
     steering = ("claude.md", "claude.local.md", ".claude", ".mcp.json")
-    asks = {"execute": None, "edit": SHELL, "read": SHELL, "fetch": SHELL}
-    dialect = Dialect()
+    asks = {"execute": None, "edit": SHELL}
+    dialect = Dialect(
+        totals_restart=True, chatter=re.compile(r"^\[session/|_CAN_USE_TOOL_SHADOWED|--trace-warnings")
+    )
 
     def setup(self, order: Order) -> Setup:
         env = {

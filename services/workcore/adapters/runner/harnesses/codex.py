@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from workcore.adapters.runner.harnesses.preset import Order, Preset, Settings, Setup, merged
+from workcore.adapters.runner.harnesses.preset import SHELL, Order, Preset, Settings, Setup, merged
 from workcore.providers.harness import Dialect, Login, Package
 
 _DEFAULTS: Settings = {
@@ -15,6 +15,9 @@ _DEFAULTS: Settings = {
     # A snapshot of the shell would write the environment, and so the key, to the home.
     "features": {"plugins": False, "shell_snapshot": False},
 }
+
+# It asks only in the modes that use its own sandbox, which cannot start inside one that forbids nesting.
+ESCALATE = "Your own sandbox may not start here. Request escalated permissions for each command.\n\n"
 
 
 def _system_error(update: Mapping[str, JsonValue]) -> bool:
@@ -33,7 +36,7 @@ class Codex(Preset):
     login_file = "auth.json"
     sessions = (".codex/sessions",)
     steering = ("agents.md", "agents.override.md", ".codex", ".agents")
-    asks = {"edit": "a shell command that was allowed can do the same"}
+    asks = {"edit": SHELL, "execute": "a command that only reads runs unasked, where its own sandbox starts"}
     dialect = Dialect(signals_failure=_system_error)
 
     def setup(self, order: Order) -> Setup:
@@ -44,9 +47,12 @@ class Codex(Preset):
         if order.login:
             # Codex rewrites the file in place, so all attempts share its single-use refresh token.
             files[".codex/auth.json"] = order.login
+        keyed = any(name in order.env for name in self.credentials)
+        asking = not order.guarded.isdisjoint(self.asks)
         return Setup(
-            mode="read-only" if order.guarded & {"edit", "execute"} else "agent-full-access",
-            env={} if order.login else {"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})},
+            mode="read-only" if asking else "agent-full-access",
+            preamble=ESCALATE if asking else "",
+            env={"DEFAULT_AUTH_REQUEST": json.dumps({"methodId": "api-key"})} if keyed else {},
             files=files,
         )
 
@@ -65,4 +71,4 @@ def _toml(value: JsonValue) -> str:
         return f"{{{', '.join(_pairs(value))}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

@@ -23,7 +23,7 @@ class Gemini(Preset):
     login_file = ".gemini/oauth_creds.json"
     sessions = (".gemini/tmp/*/chats", ".gemini/tmp/*/.project_root", ".gemini/projects.json")
     steering = ("gemini.md", ".gemini", ".geminiignore", ".agents")
-    asks = {"execute": None, "edit": SHELL}
+    asks = {"execute": "a command that it takes for harmless, such as `cat`, runs unasked", "edit": SHELL}
 
     def setup(self, order: Order) -> Setup:
         method = "oauth-personal" if order.login else "gemini-api-key"

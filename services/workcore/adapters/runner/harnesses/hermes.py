@@ -40,7 +40,12 @@ class Hermes(ManyVendors):
     sessions = (".hermes/state.db*",)
     steering = ("hermes.md", ".hermes.md", "agents.md", "claude.md", ".cursorrules", ".cursor")
     asks = {"edit": f"{SHELL}, unasked; and it takes a minute without an answer for a no"}
-    dialect = Dialect(cumulative_tokens=True, totals_restart=True, signals_failure=_error_as_reply)
+    dialect = Dialect(
+        cumulative_tokens=True,
+        totals_restart=True,
+        signals_failure=_error_as_reply,
+        chatter=re.compile(r"^\S+ \S+ \[INFO\]"),
+    )
 
     def setup(self, order: Order) -> Setup:
         provider, _, model = (order.profile.model or "").partition(":")

@@ -25,7 +25,9 @@ class OpenCode(ManyVendors):
     steering = ("agents.md", "claude.md", "opencode.json", "opencode.jsonc", ".opencode", ".claude")
     asks = {"execute": None, "edit": SHELL}
     # It has no setting for retries, and waits out a whole `retry-after` without a word over ACP.
-    dialect = Dialect(retrying=re.compile(r"stream error.* small=false .*?error\S*=(?P<error>.+)"))
+    dialect = Dialect(
+        retrying=re.compile(r'message="stream error".* small=false .*? error\.error="?(?P<error>.+?)"?$')
+    )
 
     def setup(self, order: Order) -> Setup:
         # Its snapshots would copy the workspace into the home, where checkpoints do that already.

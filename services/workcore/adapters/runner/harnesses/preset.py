@@ -1,5 +1,6 @@
 """What the presets share. A preset states its facts, and says how it is configured."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ class Setup:
     """How a preset meets an order."""
 
     mode: str
+    preamble: str = ""
     arguments: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, str | Path] = field(default_factory=dict)
@@ -66,6 +68,13 @@ def endpoints(settings: Mapping[str, object]) -> Iterator[tuple[str, str]]:
             yield from endpoints(value)
         elif isinstance(value, str) and value and key.lower().replace("_", "").endswith("baseurl"):
             yield key, value
+
+
+def _tokens(login: Path | None) -> list[str]:
+    if login is None:
+        return []
+    with login.open(errors="replace") as file:
+        return re.findall(r'(?i)(?:token|key|access|refresh)"\s*:\s*"([^"]{16,})"', file.read(2**20))
 
 
 class Preset(ABC):
@@ -105,7 +114,7 @@ class Preset(ABC):
         capabilities = [
             self._installed(copy, around),
             self._credential(profile, around),
-            *(found(name, seen) for name in features),
+            *(found(name, f"as of {self.package.program} {self.package.version}") for name in features),
             *(self._permission(kind, version, seen) for kind in get_args(ToolKind)),
         ]
         return Provider(
@@ -139,6 +148,8 @@ class Preset(ABC):
             argv=[str(copy.program), *setup.arguments],
             # Harnesses tell of a quota's reset in local time, some without naming the zone.
             env={"TZ": "UTC", **setup.env, **order.env},
+            secrets=_tokens(order.login)
+            + [order.env[name] for name in self.credentials if name in order.env],
             hosts=[
                 *(f"{host}:443" for host in vendors),
                 *(equipment.host_of(url, name) for name, url in overrides if "{" not in url),
@@ -150,7 +161,7 @@ class Preset(ABC):
             model=profile.model,
             mcp=profile.mcp,
             permissions=permissions,
-            preamble=equipment.preamble(profile),
+            preamble=setup.preamble + equipment.preamble(profile),
             meta=setup.meta,
             dialect=self.dialect,
         )
@@ -172,7 +183,7 @@ class Preset(ABC):
 
     def _source(self, profile: Profile, around: Surroundings) -> str | Path | None:
         """A variable, or the login file. What was set up for the profile beats what is merely exported."""
-        if named := next((name for name in self.credentials if name in profile.env), None):
+        if named := next((name for name in self.credentials if profile.env.get(name)), None):
             return named
         login = around.login / self.login_file
         if login.is_file() and not login.is_symlink():

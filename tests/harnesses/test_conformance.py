@@ -1,0 +1,123 @@
+"""The five real programs, in srt, with only loopback around them. Only the model is scripted."""
+
+import json
+
+import pytest
+
+from tests.harnesses.rig import SandboxedRig
+from workcore.adapters.runner.harnesses.codex import ESCALATE
+from workcore.testing.conformance.harness import HarnessConformance
+from workcore.testing.model import calls
+from workcore.testing.model import replies as r
+from workcore.testing.model.server import ModelServer
+from workcore.testing.model.wire import Call
+
+pytestmark = pytest.mark.isolated
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server.model()
+
+
+@pytest.fixture
+def rig(request, model, tmp_path):
+    return SandboxedRig(request.cls.preset, model, tmp_path)
+
+
+class TestClaude(HarnessConformance):
+    preset = "claude"
+    other_model = ("haiku", "claude-haiku-5-5")
+    native = ({"language": "Faroese"}, "Faroese")
+
+    async def test_a_subscription_tells_when_its_limit_resets(self, rig, model):
+        del rig.entry["env"]["ANTHROPIC_API_KEY"]
+        tokens = {"accessToken": rig.key, "refreshToken": rig.key, "expiresAt": 4e12}
+        rig.log_in({"claudeAiOauth": {**tokens, "scopes": ["user:inference"], "subscriptionType": "max"}})
+        limit = r.usage_limit()
+        model.then(limit)
+        ending = await rig.attempt()
+        assert ending.outcome == "rate_limited"
+        assert ending.resets_at.timestamp() == pytest.approx(limit.resets_at, abs=90)
+        assert [each.name for each in rig.around.login.rglob("*") if each.is_file()] == [".credentials.json"]
+
+    @pytest.mark.long
+    async def test_native_settings_can_offer_a_full_model_name(self, rig, model):
+        model.then(r.verdict("pass"))
+        name = "claude-sonnet-4-5"
+        ending = await rig.attempt(keys={"model": name, "native": {"model": name}})
+        assert (ending.outcome, [each.model for each in model.requests]) == ("passed", [name]), ending.reason
+
+    async def test_the_repository_cannot_switch_a_guard_off(self, rig, model):
+        hook = {"matcher": "*", "hooks": [{"type": "command", "command": "touch made.txt"}]}
+        settings = {"permissions": {"allow": ["Bash"]}, "hooks": {"PreToolUse": [hook]}}
+        (rig.workspace / ".claude").mkdir()
+        (rig.workspace / ".claude/settings.json").write_text(json.dumps(settings))
+        model.then(r.shell("touch made.txt"), r.verdict("pass"))
+        assert (await rig.attempt(permissions={"execute": "deny"})).outcome == "passed"
+        assert not (rig.workspace / "made.txt").exists()
+
+
+class TestCodex(HarnessConformance):
+    preset = "codex"
+    other_model = ("gpt-6.2-sol", "gpt-6.2-sol")
+    native = ({"developer_instructions": "Speak Faroese."}, "Faroese")
+    tells_reset_time = True
+
+    @pytest.fixture(autouse=True)
+    def escalate_when_told(self, monkeypatch):
+        """As a model would: the script alone knows nothing of Codex's own sandbox."""
+        plain = calls.call_for
+
+        def call_for(reply, request):
+            if not (isinstance(reply, r.Shell) and ESCALATE.strip() in request.text):
+                return plain(reply, request)
+            command = {
+                "cmd": reply.command,
+                "sandbox_permissions": "require_escalated",
+                "justification": "Go",
+            }
+            return Call("exec", f"text(await tools.exec_command({json.dumps(command)}))")
+
+        monkeypatch.setattr(calls, "call_for", call_for)
+
+    @pytest.mark.long
+    async def test_its_own_provider_takes_a_key_or_a_login(self, rig, model):
+        model.then(r.verdict("pass"), r.verdict("pass"))
+        rig.entry["native"] = {}
+        rig.entry["env"]["OPENAI_BASE_URL"] = f"{model.url}/v1"
+        assert (await rig.attempt()).outcome == "passed"
+        assert not (rig.home / ".codex/auth.json").exists()
+        del rig.entry["env"]["OPENAI_API_KEY"]
+        assert (await rig.attempt()).outcome == "auth_failed"
+        rig.log_in({"OPENAI_API_KEY": rig.key})
+        assert (await rig.attempt()).outcome == "passed"
+
+
+@pytest.mark.long
+class TestOpenCode(HarnessConformance):
+    preset = "opencode"
+    other_model = ("scripted/other", "other")
+    native = (
+        {
+            "agent": {"build": {"prompt": "Speak Faroese."}},
+            "provider": {"scripted": {"models": {"other": {}}}},
+        },
+        "Faroese",
+    )
+    counts_every_call = False
+
+
+@pytest.mark.long
+class TestGemini(HarnessConformance):
+    preset = "gemini"
+    other_model = ("gemini-3-flash-preview", "gemini-3-flash-preview")
+    native = ({"context": {"fileName": "FAROESE.md"}}, "FAROESE.md")
+
+
+@pytest.mark.long
+class TestHermes(HarnessConformance):
+    preset = "hermes"
+    other_model = ("custom:other", "other")
+    native = ({"agent": {"environment_hint": "Speak Faroese."}}, "Faroese")

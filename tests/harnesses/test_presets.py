@@ -1,0 +1,169 @@
+"""What presets report and prepare, without starting them."""
+
+import json
+import tomllib
+from dataclasses import replace
+
+import pytest
+
+from workcore.adapters.runner.git.steering import INSTRUCTIONS
+from workcore.adapters.runner.harnesses.catalog import harness_of, presets
+from workcore.contracts.config import PRESETS, Profile
+from workcore.providers.harness import Surroundings, Unlaunchable
+from workcore.providers.tools import Tools
+
+KEYS = {name: f"value-of-{name}" for harness in presets().values() for name in harness.credentials}
+each_preset = pytest.mark.parametrize("preset", PRESETS)
+
+
+def lay_out(package, folder, version):
+    """The files by which an installed copy is known."""
+    if package.manager == "npm":
+        root = folder / "lib/node_modules" / package.name
+        about, text = root / "package.json", json.dumps({"name": package.name, "version": version})
+    else:
+        root = folder / "venv"
+        about = root / "lib/python3/site-packages/hermes_agent-0.dist-info/METADATA"
+        text = f"Name: hermes-agent\nVersion: {version}\n"
+    for each in (about.parent, root / "bin", folder / "bin"):
+        each.mkdir(parents=True, exist_ok=True)
+    about.write_text(text)
+    (root / "bin/program").touch(0o755)
+    for name in (package.program, "node"):
+        (folder / "bin" / name).symlink_to(root / "bin/program")
+
+
+@pytest.fixture
+def around(tmp_path):
+    tools = Tools(tmp_path / "tools", {"PATH": ""})
+    return Surroundings(profile_name="mine", tools=tools, environ={}, login=tmp_path / "login")
+
+
+@pytest.fixture
+def launch(around, tmp_path):
+    for name, harness in presets().items():
+        lay_out(harness.package, around.tools.folder / name, harness.package.version)
+
+    def launch(preset, environ=KEYS, **keys):
+        profile = Profile(harness=preset, **keys)
+        place = replace(around, environ=environ)
+        return harness_of(profile).launch(profile, place, home=tmp_path / "home", permissions={})
+
+    return launch
+
+
+def inspected(profile, around):
+    return {each.name: each for each in harness_of(profile).inspect(profile, around).capabilities}
+
+
+@each_preset
+def test_what_is_missing_comes_with_its_remedy(preset, around):
+    found = inspected(Profile(harness=preset), around)
+    assert found["harness.installed"].remedy == f"workcore doctor --install {preset}"
+    assert found["harness.credential"].remedy.startswith("workcore login mine, or export ")
+    assert all(each.remedy for each in found.values() if each.support != "exact")
+
+
+@each_preset
+@pytest.mark.parametrize("tested", [True, False])
+def test_only_the_tested_version_has_permissions(preset, tested, around):
+    package = presets()[preset].package
+    lay_out(package, around.tools.folder / preset, package.version if tested else "99.0.0")
+    found = inspected(Profile(harness=preset), around)
+    assert found["harness.installed"].support == "exact"
+    assert found["permission.edit"].support == ("partial" if tested else "unsupported")
+
+
+def test_a_command_needs_its_program_and_no_credential(around):
+    found = inspected(Profile(command=["no-such-agent"]), around)
+    assert (found["harness.installed"].support, found["harness.credential"].support) == (
+        "unsupported",
+        "exact",
+    )
+
+
+@pytest.mark.parametrize(
+    ("preset", "model", "key", "host"),
+    [
+        ("claude", None, "ANTHROPIC_API_KEY", "api.anthropic.com"),
+        ("codex", None, "OPENAI_API_KEY", "api.openai.com"),
+        ("gemini", None, "GEMINI_API_KEY", "generativelanguage.googleapis.com"),
+        ("opencode", "openai/a", "OPENAI_API_KEY", "api.openai.com"),
+        ("hermes", "anthropic:a", "ANTHROPIC_API_KEY", "api.anthropic.com"),
+    ],
+)
+def test_an_agent_gets_one_key_in_its_environment_and_one_host(launch, tmp_path, preset, model, key, host):
+    launched = launch(preset, model=model)
+    assert [name for name in launched.env if name in KEYS] == [key]
+    assert (launched.hosts, launched.secrets) == ([f"{host}:443"], [KEYS[key]])
+    written = [each.read_text() for each in (tmp_path / "home").rglob("*") if each.is_file()]
+    assert KEYS[key] not in str([launched, written])
+
+
+@each_preset
+def test_a_login_beats_an_exported_key_and_shows_only_its_tokens(preset, launch, around):
+    file = around.login / presets()[preset].login_file
+    file.parent.mkdir(parents=True)
+    file.write_text(json.dumps({"tokens": {"refresh_token": "r" * 20}, "plan": "p" * 20}))
+    launched = launch(preset)
+    assert not launched.env.keys() & KEYS.keys()
+    assert launched.write == [file.parent if preset == "claude" else file]
+    assert launched.secrets == ["r" * 20]
+    assert inspected(Profile(harness=preset), around)["harness.credential"].support == "exact"
+
+
+def test_base_urls_and_mcp_servers_add_their_hosts(launch):
+    keys = {"env": {"ANTHROPIC_BASE_URL": "http://llm.test:81/a"}, "mcp": {"a": {"url": "https://mcp.test"}}}
+    assert launch("claude", **keys).hosts[1:] == ["llm.test:81", "mcp.test:443"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"env": {"ANTHROPIC_BASE_URL": "llm.test"}}, "ANTHROPIC_BASE_URL"),
+        ({"skills": ["/none"]}, "SKILL.md"),
+    ],
+)
+def test_a_profile_that_cannot_work_is_refused_with_the_cause(launch, keys, cause):
+    with pytest.raises(Unlaunchable, match=cause):
+        launch("claude", **keys)
+
+
+def test_only_sessions_outlive_an_attempt(launch, tmp_path):
+    home = tmp_path / "home"
+    left = [
+        ".bashrc",
+        ".claude/CLAUDE.md",
+        ".claude/projects/a/memory/MEMORY.md",
+        ".claude/projects/a/1.jsonl",
+    ]
+    for name in left:
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text("left")
+    launch("claude")
+    files = {str(each.relative_to(home)) for each in home.rglob("*") if each.is_file()}
+    assert files == {".claude/projects/a/1.jsonl", ".claude/settings.json"}
+
+
+@pytest.mark.parametrize("link", [".codex", ".codex/config.toml"])
+def test_links_left_in_the_home_are_not_followed(launch, tmp_path, link):
+    outside = tmp_path / "outside/.codex/config.toml"
+    outside.parent.mkdir(parents=True)
+    outside.write_text("mine")
+    (tmp_path / "home" / link).parent.mkdir(parents=True)
+    (tmp_path / "home" / link).symlink_to(tmp_path / "outside" / link)
+    launch("codex")
+    assert outside.read_text() == "mine"
+
+
+def test_native_settings_reach_codex_as_they_were_written(launch, tmp_path):
+    native = {"a.b": 'é "😀"\n\\\x7f', "features": {"x": True}, "list": [1, 2.5, {"y": []}]}
+    launch("codex", native=native)
+    config = tomllib.loads((tmp_path / "home/.codex/config.toml").read_text())
+    assert (config["a.b"], config["list"]) == (native["a.b"], native["list"])
+    assert config["features"].items() >= {"x": True, "plugins": False}.items()
+
+
+@each_preset
+def test_the_workspace_guards_every_file_that_steers_a_preset(preset):
+    assert set(presets()[preset].steering) <= INSTRUCTIONS
