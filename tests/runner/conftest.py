@@ -9,9 +9,14 @@ from workcore.testing.repositories import make_repository
 
 
 @pytest.fixture
-async def idle_rig(nats_url, tmp_path, monkeypatch):
-    """Its runner is not started yet. Only bubblewrap is installed in it, which saves the other probes."""
-    only = {"bubblewrap": installed("sandboxes")["bubblewrap"]}
+def sandbox():
+    return "bubblewrap"
+
+
+@pytest.fixture
+async def idle_rig(nats_url, tmp_path, monkeypatch, sandbox):
+    """Its runner is not started yet. Only one sandbox is installed in it, which saves the other probes."""
+    only = {sandbox: installed("sandboxes")[sandbox]}
     monkeypatch.setattr("workcore.adapters.runner.presence.installed", lambda kind: only)
     settings = Settings(home=tmp_path / "home", tools=TOOLS.folder, nats_url=nats_url)
     repository = make_repository(

@@ -10,6 +10,7 @@ from workcore.adapters.runner.attempt import Attempt, Program, Result
 from workcore.adapters.runner.harnesses.catalog import harness_of
 from workcore.adapters.runner.listener import AttemptListener
 from workcore.adapters.runner.prompts import prompt_for
+from workcore.contracts.capabilities import Can
 from workcore.contracts.config import Profile
 from workcore.contracts.events.attempts import AgentTask
 from workcore.contracts.evidence import ArtifactType
@@ -44,11 +45,14 @@ async def agent(attempt: Attempt, task: AgentTask) -> Result:
         read=launch.read,
         write=launch.write,
         hosts=launch.hosts,
+        may_degrade=Can.NETWORK_HOSTS in (*task.profile.accept, *task.role.accept),
     )
     resume = task.resume.session if task.resume else None
     async with attempt.launching(program) as confined:
         listener = AttemptListener(attempt, task)
-        conversation = Conversation(confined.process, launch, listener, workspace=place.path, resume=resume)
+        conversation = Conversation(
+            confined.process, launch, listener, workspace=place.path, resume=resume, mask=attempt.masker.mask
+        )
         ending = await conversation.run(prompt_for(task, access, attempt.start, texts), attempt.stop)
     attempt.note(session=ending.session, usage=ending.usage)
     how = attempt.halted if ending.outcome == "stopped" and attempt.stop.is_set() else ending

@@ -12,15 +12,16 @@ from typing import Literal
 from workcore.adapters.runner.folders import made
 from workcore.adapters.runner.journal import Notes, Order
 from workcore.adapters.runner.logs import Log
-from workcore.adapters.runner.sandboxes.defaults import confine
+from workcore.adapters.runner.sandboxes.defaults import confine, network_of
 from workcore.adapters.runner.station import Station
 from workcore.adapters.runner.stopwatch import Stopwatch
 from workcore.contracts import config
+from workcore.contracts.capabilities import Can
 from workcore.contracts.events import AttemptPlanned, AttemptStarted
 from workcore.contracts.evidence import ArtifactType, Cause, Checkpoint, Claim, Outcome
 from workcore.contracts.queries import TypeInShell
 from workcore.providers.masking import Masker
-from workcore.providers.sandbox import Confined, SandboxError
+from workcore.providers.sandbox import Confined, Confinement, SandboxError
 from workcore.providers.workspace import Place, Prepared
 
 NOTE_SECONDS = 30
@@ -58,6 +59,8 @@ class Program:
     write: Sequence[Path] = ()
     hosts: Sequence[str] = ()
     network: Literal["none", "open"] = "none"
+    may_degrade: bool = False
+    """A sandbox that cannot keep to a list of hosts was accepted, and gives the whole network instead."""
     terminal: int | None = None
 
 
@@ -70,6 +73,8 @@ class Attempt:
         self.station, self.order, self.planned = station, order, planned
         self.notes = order.notes
         """Present from the launch on."""
+        self.checkpoint = order.notes.start if order.notes else planned.site.checkpoint
+        """The latest that is known."""
         self.log = Log(station.folders.log(order.event.work, planned.attempt))
         self.masker = Masker(())
         self.clock = Stopwatch()
@@ -140,30 +145,10 @@ class Attempt:
 
     @asynccontextmanager
     async def running(self, program: Program) -> AsyncIterator[Confined]:
-        station, place = self.station, self.place
+        station = self.station
         if program.sandbox not in station.presence.sandboxes:
             raise SandboxError(f"this runner has no sandbox called {program.sandbox}")
-        checkout = self.planned.site.repository.checkout
-        cache = station.folders.cache(place.project)
-        # Go builds straight from its cache, so every program must find the one that `setup` filled.
-        shared = {"WORKCORE_CACHE": str(cache), "GOMODCACHE": str(cache / "go")} if self.planned.setup else {}
-        confinement = await station.patiently(
-            lambda: confine(
-                program.section,
-                workspace=place.path,
-                access=program.access,
-                home=made(program.home),
-                data=station.folders.data.resolve(),
-                tools=station.presence.tools,
-                environ=place.environ,
-                checkout=Path(checkout) if checkout else None,
-                read=[*self.prepared.read, made(cache), *program.read],
-                write=program.write,
-                env={**self.prepared.env, **shared, **program.env},
-                hosts=program.hosts,
-                default_network=program.network,
-            )
-        )
+        confinement = await station.patiently(self._confine, program)
         await self.learn_secrets()
         self.log.begin(self.masker)
         sandbox = station.presence.sandboxes[program.sandbox]
@@ -180,6 +165,32 @@ class Attempt:
                     loop.cancel()
                 self.denied[program.key] = confined.denied_hosts()
                 self.log.flush()
+                self.note()
+
+    def _confine(self, program: Program) -> Confinement:
+        folders, presence, place = self.station.folders, self.station.presence, self.place
+        section, checkout = program.section, self.planned.site.repository.checkout
+        lists_hosts = network_of(section, program.hosts) not in ("none", "open")
+        if lists_hosts and program.may_degrade and not presence.can(program.sandbox, Can.NETWORK_HOSTS):
+            section = section.model_copy(update={"network": "open"})
+        cache = made(folders.cache(place.project))
+        # Go builds straight from its cache, so every program must find the one that `setup` filled.
+        shared = {"WORKCORE_CACHE": str(cache), "GOMODCACHE": str(cache / "go")} if self.planned.setup else {}
+        return confine(
+            section,
+            workspace=place.path,
+            access=program.access,
+            home=made(program.home),
+            data=folders.data.resolve(),
+            tools=presence.tools,
+            environ=place.environ,
+            checkout=Path(checkout) if checkout else None,
+            read=[*self.prepared.read, cache, *program.read],
+            write=program.write,
+            env={**self.prepared.env, **shared, **program.env},
+            hosts=program.hosts,
+            default_network=program.network,
+        )
 
     async def _keep_notes(self) -> None:
         while True:

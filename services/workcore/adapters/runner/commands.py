@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from workcore.adapters.runner.attempt import Attempt, Program, Result
+from workcore.adapters.runner.git.disk import erase
 from workcore.contracts.config import Command
 from workcore.contracts.events.attempts import CheckTask, Setup
 
@@ -30,6 +31,8 @@ async def program_of(attempt: Attempt, command: Command, key: str) -> Program:
         section=command.sandbox,
         key=key,
         home=attempt.station.folders.homes(attempt.place.work) / "commands",
+        # Only the configuration names a command's hosts, so its plan was judged with them.
+        may_degrade=True,
         env={name: str(value) for name, value in revealed.env.items()},
     )
 
@@ -41,6 +44,8 @@ async def set_up(attempt: Attempt, setup: Setup) -> Result | None:
     program = await program_of(attempt, setup.command, "setup")
     env = {name: str(cache / folder) for name, folder in _DOWNLOAD_CACHES.items()} | dict(program.env)
     program = replace(program, sandbox=setup.plan.sandbox, env=env, write=[cache], network="open")
+    # Checks ran an agent's code with this home, and `setup` has the network and secrets.
+    await attempt.station.run(erase, program.home)
     async with attempt.running(program) as confined:
         code = await _follow(attempt, confined.process)
     if code == 0:

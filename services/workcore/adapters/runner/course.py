@@ -16,7 +16,7 @@ from workcore.contracts.base import clean
 from workcore.contracts.capabilities import Plan, Subject, basis
 from workcore.contracts.events import AttemptEnded
 from workcore.contracts.events.attempts import AgentTask, CheckTask, ShellTask
-from workcore.contracts.evidence import Artifact, Checkpoint
+from workcore.contracts.evidence import Artifact
 from workcore.providers.harness import Unlaunchable
 from workcore.providers.sandbox import SandboxError
 from workcore.providers.secrets import SecretUnavailable
@@ -32,24 +32,21 @@ _LOST = Result("lost", "The runner went down during the attempt.")
 
 async def carry_out(attempt: Attempt) -> AttemptEnded:
     result = _LOST if attempt.notes else await _run(attempt)
-    if attempt.order.notes is None:
-        attempt.note()
     attempt.activity = "saving the work"
     # A harness may have refreshed its login meanwhile.
     await attempt.learn_secrets()
-    checkpoint, artifacts = attempt.planned.site.checkpoint, []
+    artifacts = []
     try:
         if attempt.notes:
-            checkpoint = attempt.notes.start
-            checkpoint = await _save(attempt) or checkpoint
-        artifacts = await _store(attempt, result, checkpoint)
+            await _save(attempt)
+        artifacts = await _store(attempt, result)
     except Exception as error:
         log.exception("attempt %s could not be saved", attempt.order.key)
         reason = f"The work could not be saved, and stays in {attempt.place.path}: {error}"
         result = Result("crashed", reason, model=result.model)
     if attempt.notes and attempt.planned.site.workspace.remote:
         result = await _push(attempt, result)
-    return summarize(attempt, result, checkpoint, artifacts)
+    return summarize(attempt, result, artifacts)
 
 
 async def _run(attempt: Attempt) -> Result:
@@ -98,7 +95,7 @@ async def _prepare(attempt: Attempt) -> Result | None:
                 return obstacle
         except (SecretUnavailable, SandboxError) as error:
             return Result("refused", f"`setup` cannot start: {error}", "setup")
-    attempt.start = await station.patiently(station.workspaces.settle, place)
+    attempt.start = attempt.checkpoint = await station.patiently(station.workspaces.settle, place)
     return attempt.halted if attempt.stop.is_set() else None
 
 
@@ -127,18 +124,19 @@ async def _outdated(attempt: Attempt, subject: Subject, plan: Plan) -> Result | 
     return None if holds else Result("refused", reason, "outdated")
 
 
-async def _save(attempt: Attempt) -> Checkpoint | None:
+async def _save(attempt: Attempt) -> None:
     station, task = attempt.station, attempt.planned.task
     if isinstance(task, CheckTask):
         await station.patiently(station.workspaces.discard, attempt.place)
-        return None
-    author = task.actor.name if isinstance(task, ShellTask) else None
-    return await station.patiently(
-        station.workspaces.checkpoint, attempt.place, attempt.planned.attempt, author
-    )
+    else:
+        author = task.actor.name if isinstance(task, ShellTask) else None
+        save = station.workspaces.checkpoint
+        attempt.checkpoint = await station.patiently(save, attempt.place, attempt.planned.attempt, author)
 
 
-async def _store(attempt: Attempt, result: Result, checkpoint: Checkpoint | None) -> list[Artifact]:
+async def _store(attempt: Attempt, result: Result) -> list[Artifact]:
+    # The log of a `setup` speaks of the base commit.
+    checkpoint = attempt.checkpoint if attempt.notes else None
     return [
         await attempt.station.patiently(
             attempt.station.workspaces.store,
@@ -146,7 +144,7 @@ async def _store(attempt: Attempt, result: Result, checkpoint: Checkpoint | None
             attempt.masker.mask(clean(text)).encode(),
             type=kind,
             producer=attempt.planned.attempt,
-            revision=checkpoint.commit if checkpoint and attempt.notes else attempt.prepared.base,
+            revision=checkpoint.commit if checkpoint else attempt.prepared.base,
         )
         for kind, text in result.texts.items()
     ]

@@ -17,11 +17,13 @@ class AttemptListener:
     def __init__(self, attempt: Attempt, task: AgentTask) -> None:
         self._attempt = attempt
         self._grants = list(task.grants)
+        self._opened: Session | None = None
         self._applied: list[str] = []
         self._open: list[Pending] = []
         self._turns = asyncio.Semaphore(MAX_OPEN_QUESTIONS)
 
     def session(self, session: Session) -> None:
+        self._opened = session
         self._attempt.note(session=session)
 
     def alive(self) -> None:
@@ -35,7 +37,9 @@ class AttemptListener:
 
     def usage(self, usage: Usage) -> None:
         attempt, allowance = self._attempt, self._attempt.planned.allowance
-        attempt.note(usage=usage)
+        # After a crash, the attempt that resumes must not count this one's spending as its own.
+        session = self._opened and self._opened.model_copy(update={"total": self._opened.total + usage})
+        attempt.note(usage=usage, session=session)
         if allowance.usd is not None and (usage.usd or 0) > allowance.usd:
             attempt.halt("stopped", "The Work has used up its budget (`limits.usd`).", "usd")
         elif allowance.tokens is not None and usage.tokens > allowance.tokens:
@@ -57,16 +61,15 @@ class AttemptListener:
         return allowed
 
     async def _ask(self, approval: str, action: Action) -> bool:
-        attempt, mask = self._attempt, self._attempt.masker.mask
-        shown = action.model_copy(update={"title": mask(action.title), "detail": mask(action.detail)})
+        attempt = self._attempt
         answer = attempt.answers[approval] = asyncio.get_running_loop().create_future()
-        self._open.append(Pending(approval=approval, action=shown))
+        self._open.append(Pending(approval=approval, action=action))
         await self._save()
         asked = PermissionAsked(
-            runner=attempt.station.name, attempt=attempt.planned.attempt, approval=approval, action=shown
+            runner=attempt.station.name, attempt=attempt.planned.attempt, approval=approval, action=action
         )
         await attempt.station.outbox.report(attempt.order, asked)
-        before, attempt.activity = attempt.activity, f"waiting for approval {approval}: {shown.title}"
+        before, attempt.activity = attempt.activity, f"waiting for approval {approval}: {action.title}"
         allowed: bool = await answer
         attempt.activity = before
         attempt.alive()

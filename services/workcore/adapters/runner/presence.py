@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable
 from pathlib import Path
 
-from workcore.contracts.capabilities import Offer, Provider
+from workcore.contracts.capabilities import Can, Offer, Provider
 from workcore.contracts.envelope import Address, Event, new_event
 from workcore.contracts.events import Data, RunnerReported, RunnerSurveyed
 from workcore.providers.registry import installed
@@ -55,6 +55,10 @@ class Presence:
             await asyncio.gather(*(self._probe(name) if name else self._probe_host() for name in changed))
             self._programs = found
             return bool(changed)
+
+    def can(self, sandbox: str, name: Can) -> bool:
+        found = self.probed[sandbox].capabilities
+        return any(each.name == name and each.support != "unsupported" for each in found)
 
     async def report(self) -> None:
         settings = self._settings

@@ -38,6 +38,14 @@ def references(launchable: Profile | Command) -> list[Secret]:
     )
 
 
+async def values_of(launchable: Profile | Command, environ: Mapping[str, str]) -> dict[str, str]:
+    return {each.secret: await asyncio.to_thread(reveal, each, environ) for each in references(launchable)}
+
+
+def plain(table: Mapping[str, str | Secret], values: Mapping[str, str]) -> dict[str, str]:
+    return {name: values[each.secret] if isinstance(each, Secret) else each for name, each in table.items()}
+
+
 class Secrets:
     """A source is a secret's reference, or the absolute path of a file that holds some."""
 
@@ -47,18 +55,14 @@ class Secrets:
 
     async def revealed(self, place: Place, launchable: Launchable) -> Launchable:
         """A copy with values in place of references. Raises `SecretUnavailable`."""
-        values = {
-            each: await asyncio.to_thread(reveal, each, place.environ) for each in references(launchable)
-        }
-        await self.given(place, {reference.secret: value for reference, value in values.items()})
-
-        def plain(table: Mapping[str, str | Secret]) -> dict[str, str]:
-            return {name: values[each] if isinstance(each, Secret) else each for name, each in table.items()}
-
-        update: dict[str, object] = {"env": plain(launchable.env)}
+        values = await values_of(launchable, place.environ)
+        await self.given(place, values)
+        update: dict[str, object] = {"env": plain(launchable.env, values)}
         if isinstance(launchable, Profile):
             update["mcp"] = {
-                name: server.model_copy(update={"env": plain(server.env), "headers": plain(server.headers)})
+                name: server.model_copy(
+                    update={"env": plain(server.env, values), "headers": plain(server.headers, values)}
+                )
                 for name, server in launchable.mcp.items()
             }
         return launchable.model_copy(update=update)

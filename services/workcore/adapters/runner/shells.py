@@ -26,7 +26,8 @@ async def shell(attempt: Attempt, task: ShellTask) -> Result:
         os.set_blocking(ours, False)
         termios.tcsetwinsize(ours, (24, 80))
         env = {"TERM": "xterm-256color", **program.env}
-        async with attempt.launching(replace(program, argv=_SHELL, env=env, terminal=theirs)) as confined:
+        program = replace(program, argv=_SHELL, env=env, may_degrade=False, terminal=theirs)
+        async with attempt.launching(program) as confined:
             attempt.read_at = time.monotonic()
             await attempt.unless_halted(confined.process.wait(), _show(attempt, ours), _type(attempt, ours))
             code = confined.process.returncode

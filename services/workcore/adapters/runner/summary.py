@@ -17,10 +17,8 @@ _CUT = " (cut; the report has all of it)"
 Mask = Callable[[str], str]
 
 
-def summarize(
-    attempt: Attempt, result: Result, checkpoint: Checkpoint | None, artifacts: list[Artifact]
-) -> AttemptEnded:
-    notes, mask = attempt.notes, attempt.masker.mask
+def summarize(attempt: Attempt, result: Result, artifacts: list[Artifact]) -> AttemptEnded:
+    notes, checkpoint, mask = attempt.notes, attempt.checkpoint, attempt.masker.mask
     reason = shorten(" ".join(clean(mask(result.reason)).split()), REASON_BYTES)
     denied = {key: [*map(mask, hosts[:MAX_HOSTS])] for key, hosts in attempt.denied.items() if hosts}
     return AttemptEnded(

@@ -5,19 +5,20 @@ import logging
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from workcore.adapters.runner.acp.handshake import handshake
 from workcore.adapters.runner.folders import Folders, made
 from workcore.adapters.runner.harnesses.catalog import harness_of
 from workcore.adapters.runner.presence import Presence
 from workcore.adapters.runner.sandboxes.defaults import confine
-from workcore.adapters.runner.secrets import references
+from workcore.adapters.runner.secrets import plain, references, values_of
 from workcore.contracts.base import digest
 from workcore.contracts.capabilities import Can, Capability, Provider, Subject
-from workcore.contracts.config import Command, Profile, Secret
+from workcore.contracts.config import Command, Profile
 from workcore.contracts.envelope import Event
 from workcore.contracts.events import Data
-from workcore.providers.harness import Surroundings, Unlaunchable
+from workcore.providers.harness import Surroundings
 from workcore.providers.masking import Masker
 from workcore.providers.sandbox import SandboxError
 from workcore.providers.secrets import SecretUnavailable, reveal
@@ -27,16 +28,18 @@ from workcore.runtime.host import Environments
 REMEMBERED_SUBJECTS = 200
 FINDINGS_PER_EVENT = 50
 
-_TOLD_BY_HANDSHAKE = {Can.RESUME, Can.IMAGES, Can.MCP_HTTP}
+_TOLD_BY_HANDSHAKE = (Can.RESUME, Can.IMAGES, Can.MCP_HTTP)
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 
 class Surveyor:
     def __init__(self, presence: Presence, folders: Folders, environments: Environments) -> None:
         self._presence, self._folders, self._environments = presence, folders, environments
         self._told: dict[str, tuple[Subject, Provider]] = {}
-        self._greeted: dict[str, Provider] = {}
+        self._greeted: dict[str, tuple[str, Provider]] = {}
 
     def surroundings(self, project: str, profile_name: str) -> Surroundings:
         environ, tools = self._environments.of(project), self._presence.tools
@@ -50,6 +53,13 @@ class Surveyor:
     async def answer(self, subjects: list[Subject], asked: Event[Data]) -> None:
         if await self._presence.probe():
             await self._presence.report()
+        for subject in subjects:
+            # The agent may have been repaired since it lacked what is wanted.
+            if (earlier := self._greeted.get(subject.id)) and any(
+                each.name in subject.wanted and each.support == "unsupported"
+                for each in earlier[1].capabilities
+            ):
+                del self._greeted[subject.id]
         await self._tell(await self._look_at(subjects), asked)
 
     async def review(self, project: str | None = None) -> None:
@@ -66,8 +76,8 @@ class Surveyor:
         around = self.surroundings(subject.project, subject.name)
         found = await asyncio.to_thread(_inspect, subject, around)
         profile = subject.profile
-        if profile and profile.command and not _TOLD_BY_HANDSHAKE.isdisjoint(subject.wanted):
-            return await self._greet(profile, around, found)
+        if profile and profile.command and any(each in _TOLD_BY_HANDSHAKE for each in subject.wanted):
+            return await self._greet(subject, profile, around, found)
         return found
 
     async def _look_at(self, subjects: list[Subject]) -> list[tuple[Subject, Provider]]:
@@ -86,8 +96,7 @@ class Surveyor:
         self, found: Iterable[tuple[Subject, Provider]], asked: Event[Data] | None = None
     ) -> None:
         news = {subject.id: (subject, finding) for subject, finding in found}
-        earlier = {key: each for key, each in self._told.items() if key not in news}
-        self._told = dict([*(earlier | news).items()][-REMEMBERED_SUBJECTS:])
+        self._told = _recent(self._told, news)
         try:
             await self._presence.tell({key: finding for key, (_, finding) in news.items()}, asked)
         except BaseException:
@@ -95,36 +104,31 @@ class Surveyor:
             self._told |= {key: (subject, Provider(name="")) for key, (subject, _) in news.items()}
             raise
 
-    async def _greet(self, profile: Profile, around: Surroundings, inspected: Provider) -> Provider:
-        key = digest(profile, inspected, self._presence.probed)
-        if key not in self._greeted:
-            try:
-                greeted = await self._handshake(profile, around, inspected)
-            except (SandboxError, SecretUnavailable, Unlaunchable) as error:
-                unknown = [
-                    _lacking(name, f"the agent was not greeted: {error}") for name in _TOLD_BY_HANDSHAKE
-                ]
-                return _with(inspected, *sorted(unknown, key=lambda each: each.name))
-            self._greeted = dict([*self._greeted.items(), (key, greeted)][-REMEMBERED_SUBJECTS:])
-        return self._greeted[key]
+    async def _greet(
+        self, subject: Subject, profile: Profile, around: Surroundings, found: Provider
+    ) -> Provider:
+        relied_on = digest(found, self._presence.probed)
+        if (earlier := self._greeted.get(subject.id)) and earlier[0] == relied_on:
+            return earlier[1]
+        try:
+            greeted = await self._handshake(profile, around, found)
+        except (SandboxError, SecretUnavailable, OSError) as error:
+            evidence = f"the agent was not greeted: {error}"
+            return _with(found, *(_lacking(name, evidence) for name in _TOLD_BY_HANDSHAKE))
+        self._greeted = _recent(self._greeted, {subject.id: (relied_on, greeted)})
+        return greeted
 
     async def _handshake(self, profile: Profile, around: Surroundings, inspected: Provider) -> Provider:
         """In an empty folder, and without the network."""
-        section = profile.sandbox.model_copy(update={"network": "none", "ports": []})
-        offline = (
-            name
-            for name, probed in self._presence.probed.items()
-            if any(each.name == Can.NETWORK_NONE and each.support == "exact" for each in probed.capabilities)
+        section, presence = (
+            profile.sandbox.model_copy(update={"network": "none", "ports": []}),
+            self._presence,
         )
-        name = section.provider or min(offline, key=list(self._presence.sandboxes).index, default=None)
-        if name not in self._presence.sandboxes:
+        offline = (name for name in presence.sandboxes if presence.can(name, Can.NETWORK_NONE))
+        name = section.provider or next(offline, None)
+        if name not in presence.sandboxes:
             raise SandboxError("no sandbox works here; run `workcore doctor`")
-        env = {
-            variable: await asyncio.to_thread(reveal, each, around.environ)
-            if isinstance(each, Secret)
-            else each
-            for variable, each in profile.env.items()
-        }
+        values = await values_of(profile, around.environ)
         with tempfile.TemporaryDirectory(dir=made(self._folders.root / "greetings")) as scratch:
             confinement = confine(
                 section,
@@ -134,11 +138,16 @@ class Surveyor:
                 data=self._folders.data.resolve(),
                 tools=around.tools,
                 environ=around.environ,
-                env=env,
+                env=plain(profile.env, values),
             )
-            async with self._presence.sandboxes[name].start(profile.command or (), confinement) as running:
+            async with presence.sandboxes[name].start(profile.command or (), confinement) as running:
                 greeted = await handshake(running.process, inspected)
-        return _masked(greeted, Masker(env[each] for each in env if isinstance(profile.env[each], Secret)))
+        return _masked(greeted, Masker(values.values()))
+
+
+def _recent(known: dict[str, T], news: dict[str, T]) -> dict[str, T]:
+    earlier = [(key, each) for key, each in known.items() if key not in news]
+    return dict([*earlier, *news.items()][-REMEMBERED_SUBJECTS:])
 
 
 def _inspect(subject: Subject, around: Surroundings) -> Provider:
