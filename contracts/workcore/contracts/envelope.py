@@ -99,7 +99,7 @@ def stable_id(*parts: object) -> str:
 def envelope_of(kind: str) -> type[Event[Any]]:
     if kind not in CATALOGUE:
         raise ValueError(f"this version of Workcore knows no event `{kind}`")
-    return Event[CATALOGUE[kind]]  # type: ignore[valid-type, misc]
+    return Event[CATALOGUE[kind]]  # type: ignore[valid-type]
 
 
 class _Typed(Model):

@@ -45,7 +45,7 @@ class Bus:
         self.broker = NatsBroker(
             settings.secret("nats_url").split(","),
             max_reconnect_attempts=-1,
-            reconnect_time_wait=0.25,
+            reconnect_time_wait=1,
             ping_interval=10,
             reconnected_cb=self._on_reconnect,
             error_cb=self._on_error,
@@ -108,13 +108,16 @@ class Bus:
     ) -> AsyncIterator[None]:
         """Answer plain requests, many at a time."""
 
-        async def respond(message: NatsMessage) -> bytes:
-            return await answer(message.raw_message)
+        async def respond(message: NatsMessage) -> None:
+            reply = await answer(message.raw_message)
+            # NATS does not check a reply subject, so an asker could have us publish where they may not.
+            if message.reply_to.startswith("_INBOX."):
+                await self.nats.publish(message.reply_to, reply)
 
         async def undecoded(message: object) -> None:
             """`answer` reads the bytes itself, whatever content type they claim."""
 
-        subscriber = self.broker.subscriber(subject, queue=group, max_workers=256, persistent=False)
+        subscriber = self.broker.subscriber(subject, group, max_workers=256, no_reply=True, persistent=False)
         subscriber(respond, decoder=undecoded)
         await subscriber.start()
         try:

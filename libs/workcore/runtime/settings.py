@@ -1,21 +1,25 @@
 """How one process is set up: `WORKCORE_*` environment variables."""
 
 from pathlib import Path
+from typing import Annotated
 
 import platformdirs
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from workcore.contracts.base import Name, Token
 from workcore.contracts.identity import DEFAULT_SPACE
 
 
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="WORKCORE_", env_ignore_empty=True, frozen=True)
 
-    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("workcore"))
+    home: Folder = Field(default_factory=lambda: platformdirs.user_data_path("workcore"))
     """The data folder. A runner keeps everything in its `runner` subfolder."""
-    tools: Path | None = None
+    tools: Folder | None = None
     """Pinned programs. By default, `tools` in the data folder."""
 
     database_url: SecretStr | None = None

@@ -14,7 +14,7 @@ ACK_WAIT_SECONDS = 5
 """How long a killed process keeps its events from the others. A live one extends it."""
 
 DEAD_LETTERS = "workcore.dead.>"
-INTAKE = "workcore.intake.*"
+INTAKE = "workcore.intake.>"
 CHANGES = "workcore.changed"
 """Plain NATS: the keys of the Works whose state has just been committed."""
 
@@ -61,6 +61,9 @@ async def ensure_stream(jetstream: JetStreamContext, replicas: int) -> StreamInf
 
 
 async def ensure_durable(jetstream: JetStreamContext, config: ConsumerConfig) -> ConsumerInfo:
-    with suppress(NotFoundError):
-        return await jetstream.consumer_info(STREAM, str(config.name))
-    return await jetstream.add_consumer(STREAM, config)
+    info: ConsumerInfo
+    try:
+        info = await jetstream.consumer_info(STREAM, str(config.name))
+    except NotFoundError:
+        info = await jetstream.add_consumer(STREAM, config)
+    return info

@@ -22,13 +22,13 @@ def ask(life: Life, approval: str, action: Action, now: datetime) -> Decisions:
     if approval in life.approvals:
         return
     live = life.live
-    life.approvals[approval] = Asked(action=action, attempt=live and live.id)
+    life.approvals[approval] = Asked(action=action, attempt=live.id if live else None)
     who = f"{live.profile} may not {action.kind} unasked" if live else "The flow asks a person"
     yield ApprovalRequested(
         approval=approval,
         action=action,
-        attempt=live and live.id,
-        runner=live and live.runner,
+        attempt=live.id if live else None,
+        runner=live.runner if live else None,
         expires_at=now + timedelta(minutes=life.config.limits.approval_minutes),
         reason=f"{who}: {action.title}",
     )
@@ -55,8 +55,8 @@ def answered(life: Life, answer: ApprovalDecided | ApprovalExpired) -> Decisions
 def gate(life: Life, step: StepRequested, now: datetime) -> Decisions:
     """An `approve` step. The answer counts for the plan and the tree that stood when it was asked."""
     assert life.about is not None
-    plan, tree = life.memory.plan, life.checkpoint and life.checkpoint.tree
-    bound_to = digest(step.approve, plan and plan.digest, tree)
+    plan = life.memory.plan
+    bound_to = digest(step.approve, plan and plan.digest, life.tree)
     approval = stable_id(life.about.workid, step.number, bound_to)[:12]
     asked = life.approvals.get(approval)
     if asked is None:

@@ -177,6 +177,10 @@ class Life(State):
         return self.steps.get(self.steps_done + 1)
 
     @property
+    def tree(self) -> str | None:
+        return self.checkpoint.tree if self.checkpoint else None
+
+    @property
     def site(self) -> Site:
         inherited = self.work.inheritance
         # A later generation keeps the first one's base until there is a branch to continue.
@@ -198,8 +202,8 @@ class Life(State):
         self.sequence += 1
         self.parked = None
         standing = Standing(
-            base=self.checkpoint and self.checkpoint.base,
-            head=self.delivery.commit or (self.checkpoint and self.checkpoint.commit),
+            base=self.checkpoint.base if self.checkpoint else None,
+            head=self.delivery.commit or (self.checkpoint.commit if self.checkpoint else None),
             usage=self.usage,
             cost_known=self.cost_known,
         )

@@ -22,7 +22,7 @@ from workcore.contracts.events import (
     WorkResumed,
     WorkSteered,
 )
-from workcore.contracts.events.requests import Inheritance
+from workcore.contracts.handoff import Memory
 from workcore.handoff import approvals, ending, launches, outcomes, steering
 from workcore.handoff.cooldowns import Cooldowns
 from workcore.handoff.life import Brief, Clearance, Life, Result
@@ -39,8 +39,10 @@ def decide(life: Life, event: Event[Data], now: datetime, cooldowns: Cooldowns) 
     if life.brief is None:
         return
     yield from _learn(life, event.data, now)
-    yield from steering.apply(life, now)
+    settled = list(steering.apply(life, now))
     yield from _advance(life, cooldowns, now)
+    # Last, so that whoever waits for a steering to settle also finds what it led to.
+    yield from settled
 
 
 def _note(life: Life, data: Data) -> None:
@@ -49,7 +51,7 @@ def _note(life: Life, data: Data) -> None:
         case WorkOpened(inheritance=inherited):
             life.memory = inherited.memory
             life.findings = {f"earlier {n}": each for n, each in enumerate(inherited.memory.findings)}
-            rest = Inheritance(**dict(inherited) | {"memory": Inheritance().memory})
+            rest = inherited.model_copy(update={"memory": Memory()})
             life.brief = Brief(
                 objective=data.objective, choices=data.choices, branch=data.branch, inheritance=rest
             )

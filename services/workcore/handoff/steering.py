@@ -86,7 +86,8 @@ def _act(life: Life, steering: WorkSteered, now: datetime) -> str:
 
 
 def _hand_over(life: Life, steering: WorkSteered) -> str:
-    who, profile, role = steering.actor.name, steering.profile or "", life.step and life.step.role
+    who, profile = steering.actor.name, steering.profile or ""
+    role = life.step.role if life.step else None
     keys = [f"role/{each}/{profile}" for each in ([role] if role else life.config.roles)]
     if life.result:
         raise Cannot("No agent has anything left to do in this Work.")

@@ -12,15 +12,15 @@ def end_step(life: Life, *, passed: bool, summary: str) -> Decisions:
     life.strikes, life.why, life.rate_limits = {}, "", 0
     if life.handover and life.handover.role:
         life.handover = None
-    engine = life.config.flow.engine
+    engine, name = life.config.flow.engine, step.role or step.check or "approve"
     yield StepEnded(
         number=step.number,
         passed=passed,
         summary=summary,
-        tree=life.checkpoint and life.checkpoint.tree,
-        engine=engine and engine.engine,
+        tree=life.tree,
+        engine=engine.engine if engine else None,
         cursor=step.cursor,
-        reason=f"Step {step.number}, {step.role or step.check or 'approve'}, {'passed' if passed else 'failed'}.",
+        reason=f"Step {step.number}, {name}, {'passed' if passed else 'failed'}.",
     )
 
 

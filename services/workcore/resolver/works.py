@@ -116,8 +116,12 @@ def _steer(work: Work, steering: SteeringRequested, space: Space) -> Decisions:
 
     work.steerings += 1
     work.said_bytes += said
-    fields = dict(steering) | {"reason": f"{actor.name} may steer this Work, and asked for `{action}`."}
-    steered = WorkSteered(**fields, number=work.steerings, revision=work.revision)
+    steered = WorkSteered(
+        **steering.model_dump(exclude={"reason"}),
+        number=work.steerings,
+        revision=work.revision,
+        reason=f"{actor.name} may steer this Work, and asked for `{action}`.",
+    )
     if action in ("say", "retry"):
         work.reopeners.append(steered)
     yield work.address(steered)

@@ -1,0 +1,1 @@
+"""The gateway authenticates, publishes requests, and answers queries from read-only views."""

@@ -1,0 +1,62 @@
+"""CloudEvents from bots, over HTTP or NATS. The sender is known by token or subject, never by `source`."""
+
+from collections.abc import Mapping
+
+from cloudevents.core.bindings.http import HTTPMessage, from_http_event
+from cloudevents.core.exceptions import BaseCloudEventException
+from fastapi import HTTPException
+from nats.aio.msg import Msg
+from pydantic import ValidationError
+
+from workcore.contracts.envelope import stable_id, type_of
+from workcore.contracts.events import WorkRequested
+from workcore.contracts.events.requests import Request
+from workcore.contracts.identity import Actor
+from workcore.contracts.views import Answer
+from workcore.gateway.callers import Caller
+from workcore.gateway.desk import Desk
+from workcore.gateway.problems import in_words
+from workcore.runtime.host import Host
+
+REQUESTED = type_of(WorkRequested.kind)
+
+
+class Malformed(HTTPException):
+    def __init__(self, detail: str) -> None:
+        super().__init__(422, detail)
+
+
+async def take(desk: Desk, caller: Caller, headers: Mapping[str, str], body: bytes) -> Answer:
+    """The NATS binding has the same two modes and the same `ce-` headers as HTTP's, so one reader serves."""
+    folded = {name.lower(): value for name, value in headers.items()}
+    if "ce-specversion" in folded:
+        folded.setdefault("content-type", "application/json")
+    try:
+        event = from_http_event(HTTPMessage(folded, body))
+    except (BaseCloudEventException, ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise Malformed(f"This is not a CloudEvent 1.0 in JSON: {error}") from error
+    if event.get_type() != REQUESTED:
+        raise Malformed(f"Only {REQUESTED} can be sent in; decisions are the services' own.")
+    data = event.get_data()
+    try:
+        request = Request.model_validate(
+            {"key": event.get_subject()} | data if isinstance(data, dict) else data
+        )
+    except ValidationError as error:
+        raise Malformed(in_words(error.errors())) from error
+    traceparent = event.get_extension("traceparent")
+    caller = caller._replace(traceparent=traceparent) if isinstance(traceparent, str) else caller
+    return await desk.start(caller, request, stable_id(ascii(event.get_source()), ascii(event.get_id())))
+
+
+async def from_nats(host: Host, desk: Desk, message: Msg) -> bytes:
+    """On `workcore.intake.<bot>`, or `workcore.intake.<bot>.<space>`. In an outage there is no answer."""
+    bot, _, space = message.subject.removeprefix("workcore.intake.").partition(".")
+    try:
+        caller = Caller(space or host.settings.space, Actor(name=bot))
+        answer = await take(desk, caller, message.headers or {}, message.data)
+    except HTTPException as refusal:
+        if isinstance(refusal, Malformed):
+            await host.bus.bury("intake", message, refusal.detail)
+        answer = Answer(result="rejected", reason=refusal.detail)
+    return answer.model_dump_json().encode()

@@ -1,0 +1,47 @@
+"""Every failure of the API is an RFC 9457 problem that names the cause and the remedy."""
+
+from collections.abc import Iterable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from nats.errors import Error as NatsError
+from sqlalchemy.exc import DBAPIError
+from starlette.exceptions import HTTPException
+
+from workcore.contracts.base import clean
+from workcore.contracts.views import Problem
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=clean(detail))
+    return Response(body.model_dump_json(), status, headers, media_type="application/problem+json")
+
+
+def in_words(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors, without the values, which may be secret."""
+    return "\n".join(
+        f"{'.'.join(str(part) for part in error['loc'] if part != 'body') or 'body'}: "
+        + error["msg"].removeprefix("Value error, ")
+        for error in list(errors)[:10]
+    )
+
+
+def explain_failures(app: FastAPI) -> None:
+    @app.exception_handler(HTTPException)
+    def refused(_: Request, error: HTTPException) -> Response:
+        return problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    def invalid(_: Request, error: RequestValidationError) -> Response:
+        return problem(422, in_words(error.errors()))
+
+    @app.exception_handler(DBAPIError)
+    def ledger_down(_: Request, error: DBAPIError) -> Response:
+        return problem(503, "The ledger does not answer; nothing is lost, so ask again shortly.")
+
+    @app.exception_handler(NatsError)
+    @app.exception_handler(TimeoutError)
+    def bus_down(_: Request, error: Exception) -> Response:
+        return problem(503, "The services did not answer in time; the same request is safe to send again.")

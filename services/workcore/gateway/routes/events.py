@@ -1,0 +1,109 @@
+"""CloudEvents over HTTP: requests in, the space's stream out."""
+
+import re
+from collections import OrderedDict
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Header, HTTPException, Query, Request
+from fastapi.responses import StreamingResponse
+from nats.js import JetStreamContext
+from nats.js.api import ConsumerConfig, DeliverPolicy
+
+from workcore.contracts.envelope import stable_id
+from workcore.contracts.views import Answer
+from workcore.gateway import intake
+from workcore.gateway.callers import Calling
+from workcore.gateway.parts import Parts
+from workcore.runtime import topology
+from workcore.runtime.bus import Bus, BusDown
+from workcore.runtime.letters import Hopeless, read
+
+router = APIRouter(tags=["events"])
+
+KEEP_ALIVE_SECONDS = 10
+REMEMBERED_IDS = 10_000
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.post("/events")
+async def receive(request: Request, caller: Calling, parts: Parts) -> Answer:
+    """A `workcore.work.requested.v1`, structured or binary. `source` and `id` make it idempotent."""
+    return await intake.take(parts.desk, caller, request.headers, await request.body())
+
+
+@router.get("/events", response_class=EventStream)
+async def stream(
+    caller: Calling,
+    parts: Parts,
+    since: Annotated[
+        str | None, Query(description="A cursor from an earlier `id` field, or an ISO time.")
+    ] = None,
+    follow: bool = True,
+    last_event_id: Annotated[str | None, Header()] = None,
+) -> EventStream:
+    """Server-sent CloudEvents, each at least once. Without `since`, all that the stream still holds."""
+    bus = parts.host.bus
+    subject = f"workcore.events.*.*.{caller.space}.*"
+    config = _starting_at(last_event_id or since, bus)
+    subscription = await bus.jetstream.subscribe(
+        subject,
+        stream=topology.STREAM,
+        config=config,
+        ordered_consumer=True,
+        deliver_policy=config.deliver_policy,
+    )
+    return EventStream(_frames(subscription, bus, follow), headers={"Cache-Control": "no-store"})
+
+
+def _starting_at(since: str | None, bus: Bus) -> ConsumerConfig:
+    if since is None:
+        return ConsumerConfig(deliver_policy=DeliverPolicy.ALL)
+    if cursor := re.fullmatch(r"([0-9a-f]{8})\.([0-9]{1,18})", since):
+        # A cursor into a stream that was lost starts the new one from its beginning.
+        following = int(cursor[2]) + 1 if cursor[1] == _epoch(bus) else 1
+        return ConsumerConfig(deliver_policy=DeliverPolicy.BY_START_SEQUENCE, opt_start_seq=following)
+    try:
+        start = datetime.fromisoformat(since).astimezone()
+    except (ValueError, OverflowError) as error:
+        raise HTTPException(422, "`since` is a cursor, or a time such as 2027-01-02T09:00:00Z.") from error
+    return ConsumerConfig(deliver_policy=DeliverPolicy.BY_START_TIME, opt_start_time=start)
+
+
+async def _frames(
+    subscription: JetStreamContext.PushSubscription, bus: Bus, follow: bool
+) -> AsyncIterator[bytes]:
+    sent: OrderedDict[str, None] = OrderedDict()
+    epoch = _epoch(bus)
+    try:
+        info = await subscription.consumer_info()
+        more = bool(info.num_pending or (info.delivered and info.delivered.consumer_seq))
+        yield b": open\n\n"
+        while (more or follow) and epoch == _epoch(bus):
+            try:
+                message = await subscription.next_msg(KEEP_ALIVE_SECONDS)
+            except TimeoutError:
+                more = False
+                yield b": quiet\n\n"
+                continue
+            more = message.metadata.num_pending > 0
+            with suppress(Hopeless):
+                # After an outage the services say things again; within one response that is hidden.
+                if (event := read(message).event).id not in sent:
+                    sent[event.id] = None
+                    if len(sent) > REMEMBERED_IDS:
+                        sent.popitem(last=False)
+                    cursor = f"{epoch}.{message.metadata.sequence.stream}"
+                    yield b"id: %s\ndata: %s\n\n" % (cursor.encode(), event.encode())
+    finally:
+        with suppress(*BusDown):
+            await subscription.unsubscribe()
+
+
+def _epoch(bus: Bus) -> str:
+    return stable_id(bus.epoch)[:8]

@@ -1,0 +1,37 @@
+"""The gateway's wiring."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+from workcore.gateway import intake
+from workcore.gateway.app import create_app
+from workcore.gateway.desk import ANSWERS, Desk
+from workcore.gateway.parts import Gateway
+from workcore.gateway.runners import Runners
+from workcore.gateway.views import Views
+from workcore.gateway.watch import Watch
+from workcore.runtime import topology
+from workcore.runtime.database import engine_for
+from workcore.runtime.host import Host
+from workcore.runtime.http import listening
+
+
+@asynccontextmanager
+async def serve(host: Host) -> AsyncIterator[None]:
+    settings, bus = host.settings, host.bus
+    settings.secret("owner_token")
+    engine = engine_for("gateway", settings.secret("database_url"), connections=2)
+    views, watch = Views(engine), Watch()
+    desk = Desk(bus, views, watch)
+    app = create_app(Gateway(host, views, watch, desk, Runners(bus)))
+
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(engine.dispose)
+        await bus.nats.subscribe(topology.CHANGES, cb=watch.announced)
+        for subject in ANSWERS:
+            await bus.nats.subscribe(subject, cb=desk.answered)
+        answer = partial(intake.from_nats, host, desk)
+        await stack.enter_async_context(bus.answering(topology.INTAKE, answer, group="gateway"))
+        host.url = await stack.enter_async_context(listening(app, settings.host, settings.port))
+        yield

@@ -1,0 +1,158 @@
+"""One generation's events, read as one document."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, TypeVar
+
+from workcore.contracts.envelope import Event
+from workcore.contracts.events import (
+    ApprovalDecided,
+    ApprovalExpired,
+    ApprovalRequested,
+    ApprovalWithdrawn,
+    AttemptEnded,
+    AttemptPlanned,
+    CleanupReported,
+    Data,
+    FlowEnded,
+    StepRequested,
+    WorkFinished,
+    WorkOpened,
+    WorkRebound,
+    WorkSteered,
+)
+from workcore.contracts.events.approvals import OfApproval
+from workcore.contracts.events.base import Milestone
+from workcore.contracts.events.fleet import Clearance
+from workcore.contracts.evidence import Checkpoint
+from workcore.contracts.handoff import Note
+from workcore.contracts.resolution import Resolution
+from workcore.contracts.views import Explanation, WorkSummary
+from workcore.contracts.workstate import Approval, Attempt, Check, Shell, Source, WorkState
+from workcore.gateway.state import conflicts
+from workcore.gateway.state.launches import launches
+
+D = TypeVar("D", bound=Data)
+
+
+class Generation:
+    def __init__(self, events: Sequence[Event[Data]], number: int) -> None:
+        self.events = [each for each in events if each.workid and each.work.generation == number]
+
+    def of(self, kind: type[D]) -> list[Event[D]]:
+        found: list[Event[Any]] = [each for each in self.events if isinstance(each.data, kind)]
+        return found
+
+    @property
+    def opened(self) -> Event[WorkOpened]:
+        return self.of(WorkOpened)[0]
+
+    @property
+    def resolution(self) -> Resolution:
+        rebound = max(self.of(WorkRebound), key=lambda each: each.data.revision, default=self.opened)
+        return rebound.data.resolution
+
+    @property
+    def orders(self) -> list[AttemptPlanned]:
+        return sorted((each.data for each in self.of(AttemptPlanned)), key=lambda order: order.sequence)
+
+    def summary(self, latest: WorkSummary) -> WorkSummary:
+        """Correlation keeps the latest generation's; an earlier one has finished, and says how."""
+        opened = self.opened
+        if opened.work.generation == latest.generation:
+            return latest
+        changes: dict[str, object] = {"generation": opened.work.generation, "opened_at": opened.time}
+        changes |= {"requested_by": opened.data.actor.name, "awaits": None, "until": None, "step": None}
+        for finished in self.of(WorkFinished):
+            data = finished.data
+            changes |= dict(data.standing) | {"status": data.status, "reason": data.reason}
+            changes |= {"branch": data.branch, "finished_at": finished.time, "profile": None}
+        return latest.model_copy(update=changes)
+
+    def state(self, latest: WorkSummary) -> WorkState:
+        summary, opened, flow = self.summary(latest), self.opened.data, self.resolution.flow
+        launched, approvals = list(launches(self.events)), self._approvals()
+        if summary.awaits == "approval" and all(each.state != "pending" for each in approvals):
+            summary = summary.model_copy(update={"status": "running", "awaits": None, "reason": None})
+        attempts = [each for each in launched if isinstance(each, Attempt)]
+        clearance = max(self.of(Clearance), key=lambda each: each.data.number, default=None)
+        said = [each.data for each in self.of(WorkSteered) if each.data.action == "say"]
+        work = WorkState(
+            **dict(summary),
+            objective=opened.objective,
+            flow=flow.name,
+            steps=[step.name for step in flow.steps],
+            attempts=attempts,
+            checks=[each for each in launched if isinstance(each, Check)],
+            shells=[each for each in launched if isinstance(each, Shell)],
+            approvals=approvals,
+            messages=[
+                *opened.inheritance.memory.messages,
+                *(Note(by=each.actor.name, text=each.text or "", at=0) for each in said),
+            ],
+            checkpoint=self._checkpoint({each.id for each in launched if each.late}),
+            saved=[each.data.saved for each in self.of(CleanupReported) if each.data.saved],
+            verdicts=clearance.data.verdicts if clearance else [],
+            degradations=list(dict.fromkeys(name for each in attempts for name in each.degradations)),
+            sources=list(self._sources()),
+        )
+        return work.model_copy(update={"conflicts": list(conflicts.in_the_ledger(work, flow.writers))})
+
+    def _checkpoint(self, late: set[str]) -> Checkpoint | None:
+        place = {(order.attempt, order.runner): order.sequence for order in self.orders}
+        ends = [each.data for each in self.of(AttemptEnded) if each.data.attempt not in late]
+        made = {place.get((end.attempt, end.runner)): end.checkpoint for end in ends if end.checkpoint}
+        return made.get(max((sequence for sequence in made if sequence), default=0))
+
+    def _approvals(self) -> list[Approval]:
+        settled: dict[str, dict[str, str]] = {}
+        for event in self.of(OfApproval):
+            match data := event.data:
+                case ApprovalDecided():
+                    settled[data.approval] = {
+                        "state": "approved" if data.allowed else "denied",
+                        "by": data.by,
+                    }
+                case ApprovalExpired():
+                    settled[data.approval] = {"state": "expired"}
+                case ApprovalWithdrawn():
+                    settled.setdefault(data.approval, {"state": "moot"})
+        return [
+            Approval(
+                id=each.data.approval,
+                action=each.data.action,
+                attempt=each.data.attempt,
+                requested_at=each.time,
+                expires_at=each.data.expires_at,
+            ).model_copy(update=settled.get(each.data.approval))
+            for each in self.of(ApprovalRequested)
+        ]
+
+    def _sources(self) -> Iterator[Source]:
+        def last(*kinds: type[Data]) -> datetime | None:
+            return max((each.time for kind in kinds for each in self.of(kind)), default=None)
+
+        yield Source(part="objective", source="objective snapshot", time=self.opened.time)
+        yield Source(part="step", source="flow", time=last(StepRequested, FlowEnded))
+        yield Source(part="status and verdicts", source="ledger", time=last(Milestone, Clearance))
+        yield Source(part="outcomes, checks and checkpoint", source="evidence", time=last(AttemptEnded))
+        yield Source(part="branch and artifacts", source="git", time=None, note="not compared")
+        yield Source(part="approvals", source="approvals", time=last(OfApproval))
+        claimed = max((each.time for each in self.of(AttemptEnded) if each.data.claim), default=None)
+        yield Source(part="claims", source="agent", time=claimed)
+
+
+def explanations(events: Sequence[Event[Data]]) -> list[Explanation]:
+    return [
+        Explanation(
+            id=event.id,
+            cause=event.causationid,
+            time=event.time,
+            generation=event.work.generation if event.workid else None,
+            service=event.source.removeprefix("/workcore/"),
+            kind=event.data.kind,
+            attempt=getattr(event.data, "attempt", None),
+            reason=event.data.reason,
+        )
+        for event in events
+    ]
