@@ -1,10 +1,8 @@
 """Checks, `setup`, and a person's shell."""
 
 import asyncio
-import resource
+import tracemalloc
 from pathlib import Path
-
-import pytest
 
 from tests.runner.rig import agent, check, saved
 from workcore.adapters.runner import logs, shells
@@ -65,15 +63,16 @@ async def test_a_log_keeps_its_beginning_and_its_end(rig, monkeypatch):
         assert "first\ny\n" in text and "bytes left out" in text and text.endswith("y\nlast\n")
 
 
-@pytest.mark.long
 async def test_memory_stays_flat_at_a_gigabyte_of_output(rig):
     await rig.host.environments.share("shop", {"SHOP_KEY": "an-api-key-123"})
     work, env = rig.work(), {"KEY": {"secret": "env:SHOP_KEY"}}
-    await work.run(check("true"))
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    ended = await work.run(check("yes a line of output | head -c 1000000000", env=env))
-    assert ended.outcome == "passed"
-    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 50_000
+    tracemalloc.start()
+    try:
+        ended = await work.run(check("yes a line of output | head -c 1000000000", env=env))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert ended.outcome == "passed" and peak < 30 * 2**20
     assert rig.folders.log(work.id, ended.attempt).stat().st_size < 40 * 2**20
 
 

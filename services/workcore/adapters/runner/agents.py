@@ -80,7 +80,8 @@ async def _equip(attempt: Attempt, task: AgentTask, home: Path) -> Launch:
 
     launch = await station.patiently(prepare)
     inherited = (name for name in harness.credentials if name in launch.env and name not in task.profile.env)
-    await station.secrets.given(place, {f"env:{name}": launch.env[name] for name in inherited})
+    keys = [(f"env:{name}", launch.env[name]) for name in inherited]
+    await station.secrets.given(place, [*keys, *((str(around.login), each) for each in launch.secrets)])
     await station.secrets.shown(place, around.login, _LOGIN_FILES)
     return launch
 

@@ -95,8 +95,6 @@ class Desk:
                 return Reply(complete=False)
             if self._station.journal.knows_attempt(query.workid, query.attempt):
                 return Reply(problem=f"the log of attempt {query.attempt} is gone; see `retention.logs`")
-            if not query.wait:
-                return Reply(problem=f"this runner has not heard of attempt {query.attempt}")
             # Its order may still be on its way.
             await asyncio.sleep(min(query.wait, 0.1))
             return Reply(complete=False)

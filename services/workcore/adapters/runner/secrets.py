@@ -6,9 +6,8 @@ Values stay in memory. The journal holds only where each came from, which is rea
 import asyncio
 import os
 import re
-import stat
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -47,7 +46,7 @@ def plain(table: Mapping[str, str | Secret], values: Mapping[str, str]) -> dict[
 
 
 class Secrets:
-    """A source is a secret's reference, or the absolute path of a file that holds some."""
+    """A source is a secret's reference, or the absolute path of a file or login that holds some."""
 
     def __init__(self, journal: Journal, environments: Environments) -> None:
         self._journal, self._environments = journal, environments
@@ -56,7 +55,7 @@ class Secrets:
     async def revealed(self, place: Place, launchable: Launchable) -> Launchable:
         """A copy with values in place of references. Raises `SecretUnavailable`."""
         values = await values_of(launchable, place.environ)
-        await self.given(place, values)
+        await self.given(place, values.items())
         update: dict[str, object] = {"env": plain(launchable.env, values)}
         if isinstance(launchable, Profile):
             update["mcp"] = {
@@ -67,10 +66,10 @@ class Secrets:
             }
         return launchable.model_copy(update=update)
 
-    async def given(self, place: Place, values: Mapping[str, str]) -> None:
-        for source, value in values.items():
+    async def given(self, place: Place, values: Collection[tuple[str, str]]) -> None:
+        for source, value in values:
             self._values[place.project, source].add(value)
-        await self._journal.add_sources(place.project, place.work.key, values)
+        await self._journal.add_sources(place.project, place.work.key, dict(values))
 
     async def shown(self, place: Place, folder: Path, patterns: Iterable[str]) -> None:
         """A program can read these files, such as a login or a copied `.env`."""
@@ -103,15 +102,15 @@ def _files(folder: Path, patterns: Iterable[str]) -> list[Path]:
 
 def _guessed(path: Path) -> set[str]:
     """The values in a dotenv, JSON, YAML or key file that look like secrets."""
-    # An agent can write to its login folder, and so put a link or a pipe there.
-    with suppress(OSError), os.fdopen(os.open(path, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            text = file.read(MAX_FILE_BYTES).decode(errors="replace")
-            if text.startswith("-----BEGIN") and "PRIVATE KEY-----" in text:
-                return {text}
-            return {
-                value
-                for name, value in _SETTING.findall(text)
-                if len(value) >= MIN_GUESSED_CHARACTERS and any(literal_secrets(value, ("env", name)))
-            }
-    return set()
+    text = ""
+    if path.is_file():
+        # An agent can write to its login folder, and so put a link or a pipe there at any moment.
+        with suppress(OSError), os.fdopen(os.open(path, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            text = (file.read(MAX_FILE_BYTES) or b"").decode(errors="replace")
+    if text.startswith("-----BEGIN") and "PRIVATE KEY-----" in text:
+        return {text}
+    return {
+        value
+        for name, value in _SETTING.findall(text)
+        if len(value) >= MIN_GUESSED_CHARACTERS and any(literal_secrets(value, ("env", name)))
+    }
