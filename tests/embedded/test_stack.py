@@ -11,9 +11,11 @@ import psutil
 import pytest
 
 from tests.embedded.conftest import User, eventually, is_gone
-from workcore.embedded import launcher
+from tests.users import solo, user_in
+from workcore.embedded import files, launcher
 from workcore.embedded.state import StackFolder
 from workcore.runtime.settings import Settings
+from workcore.testing.agent import script as s
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +24,10 @@ def regular(tmp_path_factory):
     somebody = User(tmp_path_factory.mktemp("stack") / ("a long home 名前 " * 8).strip())
     yield somebody
     launcher.stop(somebody.folder)
+
+
+def pretend_older(folder):
+    folder.state.write_text(json.dumps(json.loads(folder.state.read_text()) | {"code": 0}))
 
 
 def test_two_commands_at_once_get_one_stack(regular):
@@ -35,14 +41,14 @@ def test_two_commands_at_once_get_one_stack(regular):
 
 def test_the_stack_keeps_its_credentials_to_itself(regular):
     status = regular.json("up")
-    files = [regular.folder.token, *regular.folder.path.glob("*/*password")]
-    assert len(files) == 5
+    secrets = [regular.folder.token, *regular.folder.path.glob("*/*password")]
+    assert len(secrets) == 5
     shown = [status]
     for process in map(psutil.Process, status["pids"].values()):
         shown += [process.cmdline(), process.environ()]
-    for file in files:
+    for file in secrets:
         assert file.read_text() not in repr(shown)
-    for file in [*files, *map(Path, status["nats_url_files"].values()), regular.folder.state]:
+    for file in [*secrets, *map(Path, status["nats_url_files"].values()), regular.folder.state]:
         assert file.stat().st_mode & 0o077 == 0
     assert httpx.get(f"{status['url']}/v1/status", trust_env=False).status_code == 401
 
@@ -73,10 +79,28 @@ def test_the_next_command_finds_a_killed_stack_back_at_its_address(regular, vict
 
 def test_an_idle_stack_of_older_code_is_replaced(regular):
     before = regular.json("up")["pids"]
-    state = json.loads(regular.folder.state.read_text())
-    regular.folder.state.write_text(json.dumps(state | {"code": 0}))
+    pretend_older(regular.folder)
     assert regular.json("status")["pids"]["workcore"] != before["workcore"]
     eventually(lambda: all(map(is_gone, before.values())))
+
+
+def test_a_busy_stack_is_neither_replaced_nor_stopped_as_idle(tmp_path):
+    with user_in(tmp_path) as workcore:
+        repository = workcore.repository(solo(s.turn(s.hang())))
+        workcore(
+            "run", "Wait", "--key", "slow", "--detach", cwd=repository, env={"WORKCORE_IDLE_MINUTES": "0.05"}
+        )
+        workcore.until("slow", lambda work: work.status == "running")
+        folder = StackFolder(workcore.home)
+        before = folder.running().pids
+
+        # Each round trims the logs and then asks whether it is idle; a second one shows that it stayed.
+        os.utime(folder.life, (0, 0))
+        for _ in range(2):
+            os.truncate(folder.log, 2 * files.MAX_LOG_BYTES)
+            eventually(lambda: folder.log.stat().st_size < files.MAX_LOG_BYTES or not folder.is_alive())
+        pretend_older(folder)
+        assert workcore.json("status")["pids"] == before
 
 
 def test_down_ends_every_process_and_status_leaves_it_so(regular):
