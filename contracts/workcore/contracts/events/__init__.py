@@ -1,5 +1,8 @@
 """The data of every event. `CATALOGUE` is the source of the JSON Schemas and the AsyncAPI document."""
 
+from importlib import import_module
+from pkgutil import iter_modules
+
 from workcore.contracts.events.approvals import (
     ApprovalDecided,
     ApprovalExpired,
@@ -110,5 +113,9 @@ __all__ = [
 ]
 
 CATALOGUE: dict[str, type[Data]] = {
-    data.kind: data for name in __all__[1:] if hasattr(data := globals()[name], "kind")
+    data.kind: data
+    for module in iter_modules(__path__)
+    for data in vars(import_module(f"{__name__}.{module.name}")).values()
+    if isinstance(data, type) and issubclass(data, Data) and hasattr(data, "kind")
 }
+CATALOGUE = dict(sorted(CATALOGUE.items()))

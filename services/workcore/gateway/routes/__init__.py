@@ -1,1 +1,1 @@
-"""The routes of `/v1`."""
+"""The gateway's routes, one router to a module."""

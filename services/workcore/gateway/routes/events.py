@@ -21,7 +21,7 @@ from workcore.runtime import topology
 from workcore.runtime.bus import Bus, BusDown
 from workcore.runtime.letters import Hopeless, read
 
-router = APIRouter(tags=["events"])
+router = APIRouter(prefix="/v1", tags=["events"])
 
 KEEP_ALIVE_SECONDS = 10
 REMEMBERED_IDS = 10_000

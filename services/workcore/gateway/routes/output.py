@@ -18,7 +18,7 @@ from workcore.gateway.parts import Gateway, KeyInPath, Parts
 from workcore.gateway.routes.works import GenerationNumber, generation_of
 from workcore.gateway.state.effective import Generation
 
-router = APIRouter(prefix="/works/{key}", tags=["output"])
+router = APIRouter(prefix="/v1/works/{key}", tags=["output"])
 
 LOG_WAIT_SECONDS = 10
 Extent = Annotated[int | None, Query(ge=1, le=10_000)]

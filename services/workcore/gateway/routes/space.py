@@ -12,7 +12,7 @@ from workcore.contracts.views import Applied, Overview
 from workcore.gateway.callers import OWNER, Caller, Calling
 from workcore.gateway.parts import Decoded, Gateway, Parts
 
-router = APIRouter(tags=["space"])
+router = APIRouter(prefix="/v1", tags=["space"])
 
 ProjectInPath = Annotated[Name, Decoded, Path()]
 

@@ -19,7 +19,7 @@ from workcore.gateway.state import conflicts
 from workcore.gateway.state.effective import Generation, explanations
 from workcore.gateway.views import Record
 
-router = APIRouter(tags=["works"])
+router = APIRouter(prefix="/v1", tags=["works"])
 
 IdempotencyKey = Annotated[
     str | None,
