@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, AnyHttpUrl, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from workcore.contracts.base import Name, Token
@@ -31,6 +31,10 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = 8420
     """Where the gateway listens; 0 takes a free port."""
+    public_url: AnyHttpUrl | None = None
+    """How people and webhooks reach the gateway, if not at its own address."""
+    allowed_hosts: list[str] = []
+    """Further names that a request's `Host` may have."""
     owner_token: SecretStr | None = None
     """The gateway's first token, which is an admin of every space."""
     embedded: bool = False
