@@ -59,7 +59,7 @@ def _hermes(url: str) -> Entry:
         "api_key": "${OPENAI_API_KEY}",
         "context_length": 200_000,
     }
-    return {"env": {"OPENAI_API_KEY": _KEY}, "native": {"model": model, "agent": {"api_max_retries": 1}}}
+    return {"env": {"OPENAI_API_KEY": _KEY}, "native": {"model": model}}
 
 
 _PRESETS = {"claude": _claude, "codex": _codex, "opencode": _opencode, "gemini": _gemini, "hermes": _hermes}

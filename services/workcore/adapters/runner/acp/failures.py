@@ -60,7 +60,6 @@ _CLOCK = re.compile(
     re.IGNORECASE,
 )
 _SPAN = re.compile(r"(?:again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[dhms][a-z]*[ ,]*)+)", re.IGNORECASE)
-_RETRY_AFTER = re.compile(r"retry-after\W{1,6}(\d+)", re.IGNORECASE)
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
@@ -87,8 +86,6 @@ def _reset_time(text: str, stated: object, now: datetime) -> datetime | None:
         if span := _SPAN.search(text):
             parts = re.findall(r"([\d.]+) ?(ms|[dhms])", span[1].lower())
             return now + timedelta(seconds=sum(float(count) * _SECONDS[unit] for count, unit in parts))
-        if header := _RETRY_AFTER.search(text):
-            return now + timedelta(seconds=int(header[1]))
     return None
 
 

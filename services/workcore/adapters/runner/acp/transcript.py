@@ -7,7 +7,7 @@ from pydantic import JsonValue, TypeAdapter
 
 from workcore.adapters.runner.acp.ending import Listener, Mask
 from workcore.adapters.runner.acp.messages import Chunk, Content, PlanEntry, ToolCall
-from workcore.contracts.base import shorten
+from workcore.contracts.base import clean, shorten
 from workcore.contracts.evidence import Todo
 
 MAX_REPLY_CHARACTERS = 2_000_000
@@ -85,12 +85,13 @@ class Transcript:
             if len(self._calls) > OPEN_CALLS:
                 del self._calls[next(iter(self._calls))]
             return
+        blocks = [each.get("content") for each in part.content if each.get("type") == "content"]
+        texts = [text for each in blocks if (text := Content.model_validate(each).text)]
         match call.raw_output:
-            case {"formatted_output": str(printed)} if not part.content:
-                self.note(printed)
-        for each in part.content:
-            if each.get("type") == "content" and (text := Content.model_validate(each.get("content")).text):
-                self.note(text)
+            case str(printed) | {"output": str(printed)} if printed and not texts:
+                texts = [clean(printed)]
+        for text in texts:
+            self.note(text)
         if call.status == "failed":
             self.note(f"> failed: {call.title}")
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from workcore.adapters.runner.harnesses.preset import SHELL, Order, Preset, Settings, Setup, merged
-from workcore.contracts.config import ToolKind
+from workcore.contracts.config import Profile, ToolKind
 from workcore.providers.harness import Dialect, Login, Package
 
 _TOOLS: dict[ToolKind, list[str]] = {
@@ -41,6 +41,10 @@ class Claude(Preset):
     dialect = Dialect(
         totals_restart=True, chatter=re.compile(r"^\[session/|_CAN_USE_TOOL_SHADOWED|--trace-warnings")
     )
+
+    def brings_provider(self, profile: Profile) -> bool:
+        """Such as `CLAUDE_CODE_USE_BEDROCK`."""
+        return any(name.startswith("CLAUDE_CODE_USE_") for name in profile.env)
 
     def setup(self, order: Order) -> Setup:
         env = {

@@ -12,6 +12,8 @@ from workcore.adapters.runner.harnesses.vendors import ANTHROPIC, GOOGLE, OPENAI
 from workcore.providers.harness import Dialect, Login, Package
 
 _DEFAULTS: Settings = {
+    # One try: before a second, it would wait out a spent quota's `retry-after` in silence.
+    "agent": {"api_max_retries": 1},
     "security": {"allow_lazy_installs": False, "tirith_enabled": False},
     # By default another model decides on the commands that look dangerous.
     "approvals": {"mode": "off"},
@@ -27,7 +29,7 @@ def _error_as_reply(update: Mapping[str, JsonValue]) -> bool:
 
 class Hermes(ManyVendors):
     name = "hermes"
-    package = Package("pip", "hermes-agent[acp,mcp]", "0.19.0", "hermes-acp")
+    package = Package("pip", "hermes-agent[acp,anthropic,mcp]", "0.19.0", "hermes-acp")
     needs_node = False
     vendors = {"openrouter:": OPENROUTER, "anthropic:": ANTHROPIC, "openai-api:": OPENAI, "gemini:": GOOGLE}
     login_hosts = (

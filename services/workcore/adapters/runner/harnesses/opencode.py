@@ -32,6 +32,9 @@ class OpenCode(ManyVendors):
     def setup(self, order: Order) -> Setup:
         # Its snapshots would copy the workspace into the home, where checkpoints do that already.
         defaults: Settings = {"share": "disabled", "snapshot": False}
+        if not order.profile.model:
+            # It would otherwise prefer a free hosted model to that of the vendor whose key it was given.
+            defaults["disabled_providers"] = ["opencode"]
         config = merged(defaults, order.profile.native, _guards(order))
         env = {f"OPENCODE_DISABLE_{each}": "1" for each in _OFF}
         if key := order.env.get(GOOGLE.key):

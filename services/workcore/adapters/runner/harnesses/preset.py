@@ -106,6 +106,10 @@ class Preset(ABC):
     def hosts_for(self, order: Order) -> Sequence[str]:
         return self.hosts
 
+    def brings_provider(self, profile: Profile) -> bool:
+        """Whether the profile names a model provider of its own, whose key is then its own business."""
+        return any(endpoints(profile.native))
+
     def inspect(self, profile: Profile, around: Surroundings) -> Provider:
         copy = locate(self.package, around.tools)
         version = copy.version if copy else ""
@@ -200,8 +204,8 @@ class Preset(ABC):
     def _credential(self, profile: Profile, around: Surroundings) -> Capability:
         if source := self._source(profile, around):
             return found(Can.CREDENTIAL, "logged in" if isinstance(source, Path) else f"{source} is set")
-        if any(endpoints(profile.native)):
-            return found(Can.CREDENTIAL, "`native:` names a provider of its own")
+        if self.brings_provider(profile):
+            return found(Can.CREDENTIAL, "the profile names a provider of its own")
         export = "".join(f", or export {name}" for name in self.keys_for(profile)[:1])
         return missing(
             Can.CREDENTIAL, "no API key and no login", f"workcore login {around.profile_name}{export}"

@@ -27,6 +27,9 @@ class ManyVendors(Preset):
         model = profile.model
         return [each.key for prefix, each in self.vendors.items() if not model or model.startswith(prefix)]
 
+    def brings_provider(self, profile: Profile) -> bool:
+        return super().brings_provider(profile) or any(name.endswith("_API_KEY") for name in profile.env)
+
     def hosts_for(self, order: Order) -> Sequence[str]:
         usable = self.keys_for(order.profile) if order.login else order.env
         return [each.host for each in self.vendors.values() if each.key in usable]
