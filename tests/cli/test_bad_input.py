@@ -73,6 +73,12 @@ def test_a_server_that_does_not_answer_blocks(workcore):
     assert f"no answer from {url}" in done.stderr
 
 
+@pytest.mark.parametrize(("url", "token"), [("http://127.0.0.1:port", "t"), ("http://127.0.0.1:port", "“t”")])
+def test_a_mistyped_server_is_bad_input(workcore, url, token):
+    told = workcore("ls", env={"WORKCORE_URL": url, "WORKCORE_TOKEN": token}, code=2).stderr
+    assert ("WORKCORE_URL" if token == "t" else "WORKCORE_TOKEN") in told
+
+
 def test_init_writes_a_file_once_and_its_schema_is_on_disk(workcore):
     repository = workcore.repository(files={"Makefile": "test:\n\ttrue\n"})
     workcore("init", cwd=repository)

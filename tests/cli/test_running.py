@@ -10,6 +10,7 @@ import time
 import pytest
 
 from tests.users import configure, solo
+from workcore.embedded.state import StackFolder
 from workcore.testing.agent import script as s
 from workcore.testing.repositories import commit, git
 
@@ -101,6 +102,28 @@ def test_a_closed_pipe_ends_a_command_quietly(workcore, done):
     os.close(writer)
 
 
+def test_with_a_server_nothing_local_is_applied(workcore, done):
+    with workcore.client() as client:
+        server = {"WORKCORE_URL": client.url, "WORKCORE_TOKEN": StackFolder(workcore.home).running().token}
+    project = json.loads(done[1].stdout)["project"]
+    elsewhere = workcore.repository(files={"workcore.yaml": "broken: ["})
+    work = workcore.json("run", "Go", "--project", project, cwd=elsewhere, env=server)
+    assert (work["project"], work["status"]) == (project, "completed")
+    assert "token" in workcore("ls", env=server | {"WORKCORE_TOKEN": "wrong"}, code=2).stderr
+
+
+def test_following_events_gives_the_past_and_then_what_is_new_once(workcore):
+    repository = workcore.repository(solo(s.turn(s.verdict("needs_input"))))
+    workcore("run", "Ask", "--key", "heard", cwd=repository, code=3)
+    with workcore.started("events", "heard", "--follow", "--json") as process:
+        events = [json.loads(process.stdout.readline())]
+        workcore("cancel", "heard")
+        while events[-1]["type"] != "workcore.work.finished.v1":
+            events.append(json.loads(process.stdout.readline()))
+    assert "workcore.work.opened.v1" in [each["type"] for each in events]
+    assert len({each["id"] for each in events}) == len(events)
+
+
 def test_a_work_starts_from_the_base_that_is_named(workcore):
     repository = workcore.repository(solo(s.turn(s.write("a.txt", "a"), s.verdict("pass"))))
     git(repository, "branch", "release")
@@ -157,6 +180,18 @@ def test_check_gives_the_verdict_and_runs_the_checks(workcore):
     assert not any(work["rehearsal"] for work in workcore.json("ls"))
 
 
+def test_a_login_lands_where_the_runner_looks_for_it(workcore, tmp_path):
+    # It stands in for the vendor's program, whose login needs an account.
+    vendor = tmp_path / "opencode"
+    vendor.write_text('#!/bin/sh\ncd "$XDG_DATA_HOME" && mkdir opencode && echo {} > opencode/auth.json\n')
+    vendor.chmod(0o755)
+    config = {"profiles": {"mine": {"harness": "opencode"}}}
+    place = {"cwd": workcore.repository(config), "env": {"PATH": f"{tmp_path}:{os.environ['PATH']}"}}
+    assert "workcore login mine" in workcore("check", code=3, **place).stdout
+    workcore("login", "mine", **place)
+    assert "workcore login mine" not in workcore("check", code=None, **place).stdout
+
+
 def test_the_demo_tells_the_same_story_each_time(workcore):
     work = workcore.json("demo")
     assert [(each["profile"], each["continuation"], each["outcome"]) for each in work["attempts"]] == [
@@ -174,15 +209,19 @@ def test_the_demo_tells_the_same_story_each_time(workcore):
     assert "+from decimal import ROUND_HALF_UP, Decimal" in told
     lines = (shlex.split(line, comments=True) for line in told.splitlines() if line.startswith("  workcore "))
     why, show, handoff = (workcore(*words[1:]).stdout for words in lines if words[1] != "init")
-    assert "execute (scripted-second, round 2, resumed)" in why
-    assert "cleanup" not in why
+    assert "5: execute (scripted-second, round 2, resumed)" in why
+    assert "A refund comes out one cent short." in why
     assert show.index("Facts") < show.index("rate limited") < show.index("Claims") < show.index("Approved")
     assert "Fix tax" in handoff
 
 
 def test_following_outlives_the_stack(workcore):
     turns = s.turn(s.hang(), nth=1), s.turn(s.write("a.txt", "a"), s.verdict("pass"))
-    with workcore.started("run", "Go", "--key", "phoenix", cwd=workcore.repository(solo(*turns))) as run:
+    config = solo(*turns)
+    config["profiles"]["agent"]["env"] = {"KEY": {"secret": "env:EXPORTED_LATE"}}
+    workcore("up")
+    place = {"cwd": workcore.repository(config), "env": {"EXPORTED_LATE": "only run knows it"}}
+    with workcore.started("run", "Go", "--key", "phoenix", **place) as run:
         next(line for line in run.stdout if "execute (agent) started" in line)
         workcore.until("phoenix", lambda work: work.attempts[0].started_at)
         for pid in workcore.json("status")["pids"].values():

@@ -44,10 +44,11 @@ def test_with_no_terminal_an_approval_exits_3_and_is_decided_once(workcore):
 def test_a_terminal_is_asked_questions_and_approvals_inline(workcore, terminal):
     tool = s.ask("execute", "rm -rf build", allowed=[s.write("ran", "")], denied=[s.write("spared", "")])
     turns = s.turn(tool, s.verdict("pass"), prompt_has="teal"), ASKS[1]
-    repository = workcore.repository(solo(*turns, roles={"execute": {"permissions": {"execute": "ask"}}}))
+    roles = {"execute": {"permissions": {"execute": "ask"}}}
+    repository = workcore.repository(solo(*turns, roles=roles, accept=["permission.execute"]))
     with terminal("run", "Paint", "--key", "inline", cwd=repository) as screen:
         screen.expect("Your answer")
-        screen.type("teal\n")
+        screen.type("teal\ny\n")  # The `y` comes before its question, and must not count.
         screen.expect("Allow it?")
         assert "rm -rf build" in screen.text
         screen.type("\nn\n")
@@ -102,7 +103,7 @@ def test_siblings_are_compared_and_picking_one_cancels_the_rest(workcore):
     ran = workcore("run", "Write a", "--key", "duel", "--each", "agent,wordy", cwd=repository)
     for told in (ran, workcore("ls"), workcore("show", "duel")):
         row = next(line for line in told.stdout.splitlines() if "$0.25" in line)
-        assert row.split()[:3] == ["duel-wordy", "ready", "1/1"]
+        assert row.split()[:3] == ["wordy", "ready", "1/1"]
         assert "+3 -0" in row
 
     branch = workcore.json("pick", "duel-wordy")["branch"]

@@ -1,5 +1,7 @@
 """Asking the person at the terminal for what a Work waits for."""
 
+import sys
+import termios
 import uuid
 
 import typer
@@ -16,8 +18,8 @@ from workcore.contracts.workstate import Approval, WorkState
 
 
 def ask_approval(gateway: Gateway, screen: Screen, approval: Approval) -> None:
+    _forget_typing()
     tell_approval(screen, approval)
-    # No default: a stray Enter, typed while the Work ran, must decide nothing.
     allowed = typer.confirm("Allow it?", default=None, err=screen.stderr)
     try:
         gateway.ask(lambda client: client.decide(approval.id, allowed=allowed), patience=OUTAGE_SECONDS)
@@ -26,6 +28,7 @@ def ask_approval(gateway: Gateway, screen: Screen, approval: Approval) -> None:
 
 
 def ask_question(gateway: Gateway, screen: Screen, work: WorkState) -> None:
+    _forget_typing()
     tell_question(screen, work)
     while True:
         answer = typer.prompt("Your answer", err=screen.stderr)
@@ -33,6 +36,11 @@ def ask_question(gateway: Gateway, screen: Screen, work: WorkState) -> None:
             return _say(gateway, work.key, answer)
         except (BadInput, Refused) as refusal:
             screen.tell(str(refusal), style="yellow")
+
+
+def _forget_typing() -> None:
+    """What was typed while the Work ran is no answer to a question that nobody had seen."""
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
 def _say(gateway: Gateway, key: str, text: str) -> None:

@@ -27,7 +27,7 @@ def check(
     project: Project = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say who can play each role here, and what would close each gap. It spends no token."""
+    """Say who can play each role, and what would close each gap."""
     screen = err if as_json else out
     with validating():
         request = Request(

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import typer
 from rich.console import Group, RenderableType
 from rich.live import Live
-from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.text import Text
 
@@ -108,7 +107,7 @@ class Follower:
                     raise news
                 self._seen[key] = news
                 for told, remark in self._stories[key].hear(news.work):
-                    self._tell(line(self._prefix(key), told), remark)
+                    self._tell(line(self._prefix(news.work), told), remark)
         finally:
             moving.stop()
 
@@ -118,17 +117,20 @@ class Follower:
             return
         self._screen.print(told)
         if remark:
-            self._screen.print(Padding(line(remark, style="dim"), (0, 0, 0, 4), expand=False))
+            self._screen.indented(line(remark, style="dim"), 4)
 
-    def _prefix(self, key: str) -> Text:
-        return line((f"{key.ljust(max(map(len, self._keys)))}  ", "dim")) if len(self._keys) > 1 else line()
+    def _prefix(self, work: WorkState) -> Text:
+        if len(self._keys) == 1:
+            return line()
+        width = max(len(key.removeprefix(f"{work.group}-")) for key in self._keys)
+        return line((f"{siblings.short_name(work):<{width}}  ", "bold"))
 
     def _status(self) -> RenderableType:
         frame = self._spinner.render(time.monotonic())
         rows = []
-        for key, (work, activity) in list(self._seen.items()):
+        for work, activity in list(self._seen.values()):
             if needs_nobody(work) and isinstance(frame, Text):
-                row = line(self._prefix(key), frame, " ", _doing(work), (f"  {activity}", "dim"))
+                row = line(self._prefix(work), frame, " ", _doing(work), (f"  {activity}", "dim"))
                 row.truncate(self._screen.width, overflow="ellipsis")
                 rows.append(row)
         return Group(*rows)
@@ -174,16 +176,12 @@ def _waits_for(work: WorkState) -> list[str]:
 
 
 def _doing(work: WorkState) -> Text:
-    total = (f" of {phrases.elapsed(work)}", "dim")
+    total = (f"{phrases.elapsed(work)}  ", "dim")
     if launch := story.live(work):
-        if launch.started_at is None:
-            return line(
-                story.label(launch), f"  preparing, {phrases.duration(phrases.since(launch.planned_at))}"
-            )
-        return line(story.label(launch), f"  {phrases.duration(phrases.since(launch.started_at))}", total)
+        return line(total, story.label(launch), "" if launch.started_at else ", preparing")
     if work.until:
-        return line(story.waiting(work), f", {phrases.duration(-phrases.since(work.until))} to go")
-    return line(story.waiting(work) if work.awaits else work.status, f"  {phrases.elapsed(work)}")
+        return line(total, story.waiting(work), f", {phrases.duration(-phrases.since(work.until))} to go")
+    return line(total, story.waiting(work) if work.awaits else work.status)
 
 
 def follow(gateway: Gateway, keys: Sequence[str], *, as_json: bool) -> list[WorkState]:

@@ -3,6 +3,10 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+import httpx
+from pydantic import ValidationError
+
+from workcore.cli.exits import BadInput
 from workcore.client import Client, Unreachable
 from workcore.embedded.errors import MissingPrograms
 from workcore.embedded.launcher import connection, remote
@@ -33,6 +37,10 @@ class Gateway:
         """Ask until there is an answer, or none came for `patience` seconds. It must be safe to repeat."""
         try:
             return question(self.client)
+        except ValidationError:
+            raise BadInput(
+                f"{self.client.url} is no gateway that this version can read; see WORKCORE_URL"
+            ) from None
         except Unreachable:
             import tenacity
 
@@ -46,5 +54,10 @@ class Gateway:
 
     def _connect(self) -> Client:
         url, token, _ = connection()
-        self.client = Client(url, token)
+        if not (token.isascii() and token.isprintable()):
+            raise BadInput("WORKCORE_TOKEN holds characters that no token has; copy it again")
+        try:
+            self.client = Client(url, token)
+        except httpx.InvalidURL as error:
+            raise BadInput(f"WORKCORE_URL is no URL ({error}); write it as https://HOST:PORT") from None
         return self.client

@@ -51,7 +51,7 @@ def init(as_json: AsJson = False) -> None:
 
 
 def login(profile: Annotated[str, typer.Argument(metavar="PROFILE", help="Such as `claude`.")]) -> None:
-    """Run a vendor's own login, so that a profile of this repository can use your subscription."""
+    """Let a profile of this repository use your subscription."""
     if not embedded():
         raise BadInput("a login stays on this machine, and WORKCORE_URL is set; unset it, or use an API key")
     checkout = project.Checkout.at(project.top_level())

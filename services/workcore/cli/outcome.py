@@ -3,9 +3,8 @@
 import shlex
 from collections.abc import Iterator
 
-from rich.padding import Padding
-
 from workcore.cli import phrases, story
+from workcore.cli.gateway import embedded
 from workcore.cli.terminal import Screen, command, line
 from workcore.cli.verdicts import blocking, tell_gaps
 from workcore.contracts.workstate import Approval, WorkState
@@ -21,12 +20,19 @@ def tell_outcome(screen: Screen, work: WorkState) -> None:
     verb = " " if work.status in ("completed", "failed") else " was " if work.finished else " is "
     spent = f", {phrases.spending(work)}" if work.attempts else ""
     screen.tell((work.key, "bold"), verb, phrases.status(work), took, (spent, "dim"))
-    if work.reason and work.awaits != "answer":
-        screen.print(line(work.reason))
+    tell_reason(screen, work)
     tell_result(screen, work)
     tell_needs(screen, work)
     screen.line()
     screen.commands(next_steps(work))
+
+
+def tell_reason(screen: Screen, work: WorkState) -> None:
+    """As far as `tell_needs` does not say it better."""
+    if not work.reason or work.awaits == "answer" or (work.awaits == "approval" and pending(work)):
+        return
+    gaps_follow = work.awaits == "capability" and blocking(work.verdicts)
+    screen.print(line(work.reason.partition("\n")[0].removesuffix(":") if gaps_follow else work.reason))
 
 
 def tell_result(screen: Screen, work: WorkState) -> None:
@@ -91,7 +97,7 @@ def tell_question(screen: Screen, work: WorkState) -> None:
 
 def _quote(screen: Screen, *texts: str) -> None:
     for text in filter(None, dict.fromkeys(texts)):
-        screen.print(Padding(line(text), (0, 0, 0, 2), expand=False))
+        screen.indented(line(text), 2)
 
 
 def next_steps(work: WorkState) -> Iterator[tuple[str, str]]:
@@ -103,7 +109,7 @@ def next_steps(work: WorkState) -> Iterator[tuple[str, str]]:
         yield command("diff", key), "read the change"
     match work.awaits or work.status:
         case "completed":
-            if work.branch and not work.pull_request:
+            if work.branch and embedded() and not work.pull_request:
                 yield shlex.join(["git", "merge", work.branch]), "take it"
             yield command("say", key, "TEXT"), "ask for more"
         case "failed" | "cancelled":

@@ -27,7 +27,7 @@ RESIZE_SECONDS = 0.2
 
 
 def open_shell(key: WorkKey) -> None:
-    """Pause a Work and get a shell in its workspace. Your edits are saved as yours."""
+    """Pause a Work, and edit its workspace in a shell."""
     gateway = Gateway()
     work = gateway.ask(lambda client: client.work(key))
     # A shell outlives a lost terminal, and is then taken up again.

@@ -11,7 +11,7 @@ from workcore.cli import phrases, siblings, story
 from workcore.cli.exits import BadInput
 from workcore.cli.gateway import Gateway
 from workcore.cli.options import AsJson, Follow, Generation, WorkKey
-from workcore.cli.outcome import next_steps, tell_needs, tell_result
+from workcore.cli.outcome import next_steps, tell_needs, tell_reason, tell_result
 from workcore.cli.terminal import Part, grid, line, out, print_json
 from workcore.client import Refused
 from workcore.contracts.base import clean, shorten
@@ -93,8 +93,7 @@ def _show_config(gateway: Gateway, key: str, *, as_json: bool) -> None:
 
 def _tell(work: WorkState) -> None:
     out.tell((work.key, "bold"), "  ", phrases.status(work))
-    if work.reason:
-        out.print(line(work.reason))
+    tell_reason(out, work)
     out.line()
     _section("", _basics(work))
     if launches := story.launches(work):
@@ -198,4 +197,5 @@ def _people(work: WorkState) -> Iterator[tuple[str, Part]]:
 def _sources(work: WorkState) -> Iterator[tuple[str, Part]]:
     for source in work.sources:
         parts = [source.source, phrases.clock(source.time) if source.time else "", source.note]
-        yield source.part, (", ".join(filter(None, parts)), "dim")
+        if source.time or source.note:
+            yield source.part, (", ".join(filter(None, parts)), "dim")

@@ -17,17 +17,21 @@ def members(gateway: Gateway, group: str, *, audit: bool = False) -> list[WorkSt
     return gateway.ask(lambda client: [client.work(key, audit=audit) for key in keys])
 
 
+def short_name(work: WorkState) -> str:
+    return work.key.removeprefix(f"{work.group}-")
+
+
 def code_of_group(works: Sequence[WorkState]) -> Code:
     codes = {code_of(work) for work in works}
     return next(code for code in (Code.DONE, Code.BLOCKED, Code.FAILED) if code in codes)
 
 
 def tell_comparison(screen: Screen, works: Sequence[WorkState]) -> None:
-    table = grid("KEY", "STATUS", "CHECKS", "VERDICT", "DIFF", "COST", "TIME")
+    table = grid("SIBLING", "STATUS", "CHECKS", "VERDICT", "DIFF", "COST", "TIME")
     for work in works:
         change = work.checkpoint.change if work.checkpoint else Change()
         table.add_row(
-            work.key,
+            short_name(work),
             line("ready", style="green") if work.awaits == "pick" else phrases.status(work),
             _checks(work),
             _verdict(work),
@@ -38,7 +42,7 @@ def tell_comparison(screen: Screen, works: Sequence[WorkState]) -> None:
     screen.print(table)
     for work in works:
         if work.reason and work.awaits != "pick":
-            screen.print(line(f"{work.key}: {work.reason}", style="dim"))
+            screen.print(line(f"{short_name(work)}: {work.reason}", style="dim"))
     screen.line()
     screen.commands(offer for work in works for offer in _offers(work))
 

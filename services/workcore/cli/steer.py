@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from workcore.cli import following, project, siblings
+from workcore.cli import following, project, siblings, story
 from workcore.cli.exits import BadInput
 from workcore.cli.gateway import Gateway
 from workcore.cli.options import AsJson, Follow, WorkKey, validating
@@ -15,6 +15,7 @@ from workcore.client import Refused
 from workcore.contracts.base import clean
 from workcore.contracts.events.requests import Steering, SteeringAction
 from workcore.contracts.views import Answer
+from workcore.contracts.workstate import Attempt, Shell
 
 STEER_SECONDS = 30
 _TAKE_THE_CURRENT_FILE = ("retry", "handoff", "say", "resume")
@@ -34,7 +35,23 @@ def _steer(key: str, action: SteeringAction, *, follow: bool, as_json: bool, **d
     with validating():
         steering = Steering.model_validate({"action": action, **details})
     gateway = Gateway()
-    _report(gateway, send(gateway, key, steering), follow=follow, as_json=as_json)
+    answer = send(gateway, key, steering)
+    if action in ("pause", "handoff"):
+        _await_the_stop(gateway, key, steering)
+    _report(gateway, answer, follow=follow, as_json=as_json)
+
+
+def _await_the_stop(gateway: Gateway, key: str, steering: Steering) -> None:
+    """Until what ran has stopped, and its work is saved."""
+    stopping = None
+    for work in following.states(gateway, key):
+        launch = story.live(work)
+        if launch is None and stopping and steering.action == "pause" and work.awaits != "resume":
+            continue  # The pause is the next event.
+        if launch is None or isinstance(launch, Shell) or launch.id != (stopping := stopping or launch.id):
+            return
+        if steering.profile and not (isinstance(launch, Attempt) and launch.profile != steering.profile):
+            return
 
 
 def _report(gateway: Gateway, answer: Answer, *, follow: bool, as_json: bool) -> None:
@@ -55,7 +72,7 @@ def say(
     follow: Follow = False,
     as_json: AsJson = False,
 ) -> None:
-    """Answer or instruct the agents. A finished Work goes on, on the same branch."""
+    """Answer or instruct the agents, also after the end."""
     if not text.strip():
         raise BadInput("the text is empty; say what the agents should know")
     _steer(key, "say", text=text, follow=follow, as_json=as_json)
@@ -82,7 +99,7 @@ def resume(key: WorkKey, follow: Follow = False, as_json: AsJson = False) -> Non
 
 
 def retry(key: WorkKey, follow: Follow = False, as_json: AsJson = False) -> None:
-    """Try a blocked or finished Work again, with the current configuration."""
+    """Try a Work again, with the current configuration."""
     _steer(key, "retry", follow=follow, as_json=as_json)
 
 

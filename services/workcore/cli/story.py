@@ -47,12 +47,17 @@ def outcome(launch: Launch) -> Text:
     return line(f"{mark} {(launch.outcome or 'running').replace('_', ' ')}", style=style)
 
 
-def remark(launch: Launch) -> str:
-    """An agent's summary, in quotes since it is a claim; or else why the launch ended badly."""
+def claimed(launch: Launch) -> str:
+    """An agent's summary, in quotes since it is no fact."""
     claim = launch.claim if isinstance(launch, Attempt) else None
     if claim and claim.verdict and claim.summary:
         return f"“{shorten(phrases.one_line(claim.summary), 300)}”"
-    return "" if launch.outcome == "passed" else shorten(phrases.one_line(launch.reason or ""), 300)
+    return ""
+
+
+def remark(launch: Launch) -> str:
+    trouble = "" if launch.outcome == "passed" else phrases.one_line(launch.reason or "")
+    return claimed(launch) or shorten(trouble, 300)
 
 
 class Story:

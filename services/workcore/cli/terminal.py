@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from pydantic_core import to_json
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.table import Column, Table
@@ -56,9 +57,15 @@ class Screen(Console):
     def commands(self, offers: Iterable[tuple[str, str]]) -> None:
         """Commands to try, each with its purpose as a shell comment."""
         offers = list(offers)
-        width = max((len(typed) for typed, _ in offers if len(typed) < 60), default=0)
+        width = max((cell_len(typed) for typed, _ in offers), default=0)
         for typed, purpose in offers:
-            self.tell("  ", (typed.ljust(width), "cyan"), (f"  # {purpose}", "dim"))
+            room = min(width, self.width - len(f"    # {purpose}")) - cell_len(typed)
+            self.tell("  ", (typed, "cyan"), " " * room, (f"  # {purpose}", "dim"))
+
+    def indented(self, text: Text, by: int) -> None:
+        table = grid("", indent=by)
+        table.add_row(text)
+        self.print(table)
 
 
 out = Screen()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from rich.padding import Padding
 from rich.table import Column
 from rich.text import Text
 
@@ -55,11 +54,10 @@ def tell_gaps(screen: Screen, verdicts: Sequence[Verdict]) -> None:
                 gaps.setdefault((gap.name, evidence, gap.remedy), {})[_who(verdict)] = None
         if gaps:
             screen.heading(title)
-        for (name, evidence, remedy), who in gaps.items():
-            screen.tell(f"  {', '.join(who)}: ", (name, "yellow"))
-            for text in (line(evidence, style="dim"), line(remedy, style="cyan")):
-                if text:
-                    screen.print(Padding(text, (0, 0, 0, 4), expand=False))
+        for (name, evidence, remedy), who in sorted(gaps.items(), key=lambda gap: -len(gap[1])):
+            screen.indented(line(f"{', '.join(who)}: ", (name, "yellow"), (f"  {evidence}", "dim")), 2)
+            if remedy and field != "degraded":
+                screen.tell("    → ", (remedy, "cyan"))
 
 
 def _step(verdict: Verdict) -> str:

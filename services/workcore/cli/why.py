@@ -34,6 +34,7 @@ _ENDINGS = ("flow.ended", "work.finished")
 @dataclass
 class Chapter:
     title: str
+    launch: Launch | None = None
     links: list[Explanation] = field(default_factory=list)
 
 
@@ -47,7 +48,7 @@ def why(
     links = gateway.ask(lambda client: client.why(key))
     if as_json:
         print_json(links)
-    elif everything:
+    elif everything or not any(link.generation for link in links):  # A key that was only ever refused.
         _tell_all(links)
     else:
         _explain(gateway, key, links)
@@ -78,7 +79,8 @@ def _chapters(links: Sequence[Explanation], launches: Mapping[str, Launch]) -> l
         elif link.attempt and link.attempt in launches and link.attempt not in by_attempt:
             if chapters[-1].title != "Step":
                 chapters.append(Chapter(""))
-            chapters[-1].title = f"{story.label(launches[link.attempt])}, attempt {link.attempt}"
+            chapters[-1].launch = launch = launches[link.attempt]
+            chapters[-1].title = f"{launch.id}: {story.label(launch)}"
             by_attempt[link.attempt] = chapters[-1]
         by_attempt.get(link.attempt or "", chapters[-1]).links.append(link)
     return chapters
@@ -86,9 +88,15 @@ def _chapters(links: Sequence[Explanation], launches: Mapping[str, Launch]) -> l
 
 def _tell(chapter: Chapter) -> None:
     table = grid(Column(style="dim", no_wrap=True, width=11), "", indent=2)
-    for reason, (first, *_) in groupby(chapter.links, lambda link: link.reason):
-        if reason:
-            table.add_row(first.service.partition("/")[0], reason)
+    launch, said = chapter.launch, {""}
+    for link in chapter.links:
+        is_echo = link.kind == "work.finished" and link.reason in said
+        is_obvious = link.kind == "step.ended" and launch and launch.outcome == "passed"
+        if link.reason and not (is_echo or is_obvious):
+            table.add_row(link.service.partition("/")[0], link.reason)
+        if link.kind == "attempt.ended" and launch and (words := story.claimed(launch)):
+            table.add_row("agent", line(words, style="italic"))
+        said.add(link.reason)
     if table.rows:
         out.heading(chapter.title, (f"  {phrases.clock(chapter.links[0].time)}", "not bold dim"))
         out.print(table)

@@ -36,7 +36,7 @@ def configuration(pace: float) -> dict[str, JsonValue]:
 
 
 def _planner(pause: s.Action) -> dict[str, JsonValue]:
-    return s.profile(s.turn(s.shell("cat invoice.py"), pause, s.say(PLAN), s.verdict("pass", PLAN)))
+    return s.profile(s.turn(s.shell("grep -n float invoice.py"), pause, s.say(PLAN), s.verdict("pass", PLAN)))
 
 
 def _first_executor(pause: s.Action) -> dict[str, JsonValue]:
@@ -76,7 +76,7 @@ def _second_executor(pause: s.Action) -> dict[str, JsonValue]:
 
 
 def _reviewer(pause: s.Action) -> dict[str, JsonValue]:
-    read = (s.shell("cat invoice.py"), pause)
+    read = (s.shell("grep -n ROUND invoice.py"), pause)
     return s.profile(
         s.turn(
             *read,

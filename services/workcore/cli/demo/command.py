@@ -2,6 +2,7 @@
 
 import secrets
 import shlex
+import sys
 from pathlib import Path
 
 import typer
@@ -24,7 +25,7 @@ PACE_SECONDS = 1.2
 
 
 def demo(as_json: AsJson = False) -> None:
-    """Watch the whole job on a sample repository. It needs no account and no key."""
+    """Watch the whole job on a sample repository, with no key."""
     if not embedded():
         raise BadInput("the demo runs on this machine; unset WORKCORE_URL")
     screen = err if as_json else out
@@ -47,9 +48,9 @@ def demo(as_json: AsJson = False) -> None:
     screen.commands(
         [
             (command("why", key), "each decision, explained"),
-            (command("show", key), "facts, apart from the agents' claims"),
-            (command("show", key, handoff=True, attempt="3"), "what the failover passed on"),
-            (command("init"), "begin in a repository of yours"),
+            (command("show", key), "facts, apart from claims"),
+            (command("show", key, handoff=True, attempt="3"), "what the failover carried"),
+            (command("init"), "start in your own repository"),
         ]
     )
 
@@ -57,5 +58,6 @@ def demo(as_json: AsJson = False) -> None:
 def _repository(folder: Path, pace: float) -> Path:
     make_repository(folder, sample.FILES)
     writer = YAML(typ="safe", pure=True)
+    writer.width = sys.maxsize  # Folding a line between two backslashes would corrupt a script.
     writer.dump(cast.configuration(pace), folder / "workcore.yaml")
     return folder
