@@ -208,21 +208,57 @@ class Connection(Section):
     """A tracker, forge or chat service."""
 
     kind: Name
-    url: Text | None = None
+    """`github`, `gitlab`, `gitea`, `linear`, `jira` or `slack`."""
+    url: Annotated[str, StringConstraints(pattern=r"^https?://[^\s@?#]+$")] | None = None
     """The service's address, when it is self-hosted."""
-    repo: Text | None = None
+    repo: Annotated[str, StringConstraints(pattern=r"^[\w.-]+(/[\w.-]+)+$")] | None = None
+    """On a forge: `owner/name`."""
+    within: list[Text] = []
+    """The Linear teams, Jira projects or Slack channels to watch."""
+    user: Text | None = None
+    """The account that the token belongs to, where the service asks for both."""
     token: Secret | None = None
     webhook_secret: Secret | None = None
     """Without one, the connection polls."""
+    app_token: Secret | None = None
+    """For a push channel in place of webhooks, such as Slack's Socket Mode."""
+    poll_seconds: Annotated[float, Field(ge=0.1, le=86400)] | None = None
+    """By default 15; or 300 where polling only catches what webhooks missed."""
+    options: dict[str, JsonValue] = {}
+    """Settings that only this kind of connection knows."""
+
+
+class Filter(Section):
+    """What else must hold for a trigger. Each value is a pattern such as `bug*`, in any case."""
+
+    labels: list[Text] = []
+    """The issue has all of these."""
+    without: list[Text] = []
+    """The issue has none of these labels."""
+    title: Text | None = None
+    senders: list[Text] = []
+    """One of these did it. They still need the right to start a Work."""
 
 
 class Trigger(Section):
-    """Which signal from a connection starts which flow."""
+    """Which signal starts which flow: one of `label`, `assignee`, `mention`, `command` and `session`."""
 
     model_config = ConfigDict(serialize_by_alias=True)
 
     connection: Name = Field(alias="from")
     label: Text | None = None
+    """A label that matches this pattern is added."""
+    assignee: Text | None = None
+    """The issue is assigned to an account that matches this pattern."""
+    mention: bool = False
+    """A comment or a message mentions the connection's own account."""
+    command: Annotated[str, StringConstraints(pattern=r"^\S+$")] | None = None
+    """A comment starts with this word, such as `/fix`."""
+    session: bool = False
+    """An agent session is opened, on Linear."""
+    when: Filter = Filter()
+    priority: int = 0
+    """Of the triggers that match, the highest wins, and then the first."""
     flow: Name = "default"
 
 

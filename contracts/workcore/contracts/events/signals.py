@@ -1,0 +1,73 @@
+"""What comes in from connections, and what became of it."""
+
+from datetime import datetime
+
+from workcore.contracts.base import Name, Text
+from workcore.contracts.events.base import Data
+from workcore.contracts.identity import Actor
+from workcore.contracts.signals import Signal, Snapshot
+
+
+class Signalled(Data):
+    project: Name
+    connection: Name
+    actor: Actor
+    signal: Signal
+    snapshot: Snapshot | None = None
+    """Taken only where a trigger may match."""
+
+
+class SignalReceived(Signalled):
+    """Somebody did something on a tracker. Every repeat of it has the same id."""
+
+    kind = "signal.received"
+
+
+class SignalForwarded(Signalled):
+    """A signal on a pull request goes to the Work that opened it."""
+
+    kind = "signal.forwarded"
+
+
+class SignalDiscarded(Data):
+    """A signal starts and steers nothing."""
+
+    kind = "signal.discarded"
+    project: Name
+    connection: Name
+    refused_at: Text | None = None
+    """Where its sender is told, if they asked Workcore for something."""
+
+
+class ObjectiveDrifted(Data):
+    """The issue no longer says what it said when the Work opened. The Work keeps its snapshot."""
+
+    kind = "objective.drifted"
+    digest: str
+
+    @property
+    def once(self) -> str:
+        return self.digest
+
+
+class PullRequestClosed(Data):
+    """A person merged or closed the Work's pull request. Each generation on it hears so."""
+
+    kind = "pullrequest.closed"
+    alias: Text
+    merged: bool
+
+
+class ConnectionsChanged(Data):
+    """A space's connections or triggers are not what they were."""
+
+    kind = "connections.changed"
+
+
+class ConnectionPolled(Data):
+    """A connection has looked at everything up to a moment."""
+
+    kind = "connection.polled"
+    project: Name
+    connection: Name
+    until: datetime
