@@ -55,7 +55,9 @@ async def agent(attempt: Attempt, task: AgentTask) -> Result:
         )
         ending = await conversation.run(prompt_for(task, access, attempt.start, texts), attempt.stop)
     attempt.note(session=ending.session, usage=ending.usage)
-    how = attempt.halted if ending.outcome == "stopped" and attempt.stop.is_set() else ending
+    # A verdict or a quota still counts when it crosses a halt. A mere failure would be retried past it.
+    halted = attempt.stop.is_set() and ending.outcome in ("stopped", "provider_error", "crashed")
+    how = attempt.halted if halted else ending
     return Result(
         how.outcome,
         how.reason or _VERDICTS.get(how.outcome, ""),
