@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from typing import Any
 from urllib.parse import quote
 
 from faststream.nats import NatsBroker, NatsMessage
@@ -50,6 +51,7 @@ class Bus:
             reconnected_cb=self._on_reconnect,
             error_cb=self._on_error,
             logger=None,
+            apply_types=False,
             graceful_timeout=1,
         )
         self.nats: Client
@@ -108,14 +110,15 @@ class Bus:
     ) -> AsyncIterator[None]:
         """Answer plain requests, many at a time."""
 
-        async def respond(message: NatsMessage) -> None:
-            reply = await answer(message.raw_message)
+        async def respond(message: Msg) -> None:
+            reply = await answer(message)
             # NATS does not check a reply subject, so an asker could have us publish where they may not.
-            if message.reply_to.startswith("_INBOX."):
-                await self.nats.publish(message.reply_to, reply)
+            if message.reply.startswith("_INBOX."):
+                await self.nats.publish(message.reply, reply)
 
-        async def undecoded(message: object) -> None:
+        async def undecoded(message: NatsMessage) -> Any:
             """`answer` reads the bytes itself, whatever content type they claim."""
+            return message.raw_message
 
         subscriber = self.broker.subscriber(subject, group, max_workers=256, no_reply=True, persistent=False)
         subscriber(respond, decoder=undecoded)

@@ -27,7 +27,7 @@ def engine_for(service: str, database_url: str, *, connections: int = 1) -> Asyn
         driver_url(database_url),
         isolation_level="AUTOCOMMIT",
         pool_size=connections,
-        max_overflow=2,
+        max_overflow=0,
         pool_reset_on_return=None,
         hide_parameters=True,
         connect_args={

@@ -1,5 +1,6 @@
 """Runs any set of services in one process. Entry-point group: `workcore.services`."""
 
+import gc
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
@@ -66,4 +67,8 @@ async def hosting(services: Sequence[str | Service], settings: Settings) -> Asyn
         for service in services:
             start: Service = installed[service].load() if isinstance(service, str) else service
             await running.enter_async_context(start(host))
+        # Events and states are acyclic and freed by count. At its default pace the cycle collector
+        # would walk every cached state again and again, for a third of all the CPU that a Work costs.
+        gc.freeze()
+        gc.set_threshold(50_000, 20, 100)
         yield host
