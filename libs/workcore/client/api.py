@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from workcore.contracts.config import Config
     from workcore.contracts.events.requests import Request, Steering
     from workcore.contracts.resolution import Resolution
+    from workcore.contracts.signals import Hookup
     from workcore.contracts.workstate import HandoffView, WorkState
 
 LONG_POLL_SECONDS = 25
@@ -39,11 +40,12 @@ def _part(text: str) -> str:
 
 
 class Client:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, space: str | None = None) -> None:
+        """A member's token is of one space. With the owner's, `space` chooses another than the default."""
         self.url = url.rstrip("/")
         self._http = httpx.Client(
             base_url=f"{self.url}/v1",
-            headers={"Authorization": f"Bearer {token}"},
+            headers={"Authorization": f"Bearer {token}"} | ({"Workcore-Space": space} if space else {}),
             timeout=httpx.Timeout(LONG_POLL_SECONDS + 35, connect=5),
             # Plain HTTP needs no certificates, which are slow to load; and no proxy may see its token.
             verify=url.startswith("https:"),
@@ -75,6 +77,15 @@ class Client:
     def start(self, request: Request, idempotency_key: str | None = None) -> Answer:
         """Open a Work, or join the one with the request's key."""
         return self._ask("/works", request.model_dump(mode="json"), idempotency_key)
+
+    def start_issue(self, request: Request, idempotency_key: str | None = None) -> Answer:
+        """Like `start`, where the objective is the URL of an issue on one of the project's connections."""
+        return self._ask("/issues", request.model_dump(mode="json"), idempotency_key)
+
+    def hookups(self) -> list[Hookup]:
+        from workcore.contracts.signals import Hookup
+
+        return TypeAdapter(list[Hookup]).validate_json(self._get("/connections"))
 
     def steer(self, key: str, steering: Steering, idempotency_key: str | None = None) -> Answer:
         """Returns once the steering has taken effect, or raises `Refused` with why it cannot."""

@@ -12,7 +12,7 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
 
-from workcore.contracts.envelope import MAX_EVENT_BYTES, Event
+from workcore.contracts.envelope import Event
 from workcore.contracts.events import Data
 from workcore.runtime import topology
 from workcore.runtime.consumer import Consumer, Handler
@@ -134,7 +134,7 @@ class Bus:
 
     async def bury(self, consumer: str, message: Msg, reason: str) -> None:
         headers = {"Subject": quote(message.subject), "Reason": quote(reason[:1000])}
-        body = message.data[: MAX_EVENT_BYTES + 1]
+        body = message.data[: self.nats.max_payload - 16_384]  # Headers count towards the server's limit.
         await self.jetstream.publish(topology.dead_letters_of(consumer), body, headers=headers)
 
     def after_outage(self, recover: Callable[[str], Awaitable[None]]) -> None:

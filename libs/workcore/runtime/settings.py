@@ -10,7 +10,6 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from workcore.contracts.base import Name, Token
 from workcore.contracts.identity import DEFAULT_SPACE
 
-
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
@@ -39,6 +38,10 @@ class Settings(BaseSettings):
     """The gateway's first token, which is an admin of every space."""
     embedded: bool = False
     """Set by the embedded stack, whose one user may hand it their environment."""
+
+    policy_url: str | None = None
+    """The OPA document that must allow a Work before it is cleared. Set it for capability and policy."""
+    policy_token: SecretStr | None = None
 
     space: Token = DEFAULT_SPACE
     """The space that a runner serves, and that bots and the owner's token speak to."""

@@ -14,6 +14,7 @@ ACK_WAIT_SECONDS = 5
 """How long a killed process keeps its events from the others. A live one extends it."""
 
 DEAD_LETTERS = "workcore.dead.>"
+ERRANDS = "workcore.errands.>"
 INTAKE = "workcore.intake.>"
 CHANGES = "workcore.changed"
 """Plain NATS: the keys of the Works whose state has just been committed."""
@@ -53,7 +54,7 @@ async def ensure_stream(jetstream: JetStreamContext, replicas: int) -> StreamInf
         return await jetstream.stream_info(STREAM)
     config = StreamConfig(
         name=STREAM,
-        subjects=[ALL_EVENTS, timers_of("*"), DEAD_LETTERS],
+        subjects=[ALL_EVENTS, timers_of("*"), DEAD_LETTERS, ERRANDS],
         max_age=RETENTION_DAYS * 24 * 3600,
         num_replicas=replicas,
     )

@@ -52,24 +52,24 @@ class Desk:
                     future.set_result(event)
 
     async def start(self, caller: Caller, request: Request, idempotency_key: str | None) -> Answer:
-        once = _scoped(caller, idempotency_key)
+        once = scoped(caller, idempotency_key)
         requested = WorkRequested(
             **request.model_dump(include=set(Request.model_fields)),
             actor=caller.actor,
             reason=f"{caller.actor.name} asks for a Work.",
         )
         answer = await self.ask(caller, requested, request.key or mint_key(request.objective, once), once)
-        return await self._once_visible(answer)
+        return await self.once_visible(answer)
 
     async def steer(
         self, caller: Caller, key: str, steering: Steering, idempotency_key: str | None
     ) -> Answer:
         reason = f"{caller.actor.name} asks for `{steering.action}`."
         requested = SteeringRequested(**steering.model_dump(), actor=caller.actor, reason=reason)
-        answer = await self.ask(caller, requested, key, _scoped(caller, idempotency_key, key))
+        answer = await self.ask(caller, requested, key, scoped(caller, idempotency_key, key))
         if isinstance(answer.data, WorkSteered):
             return await self._once_settled(answer, answer.data.number)
-        return await self._once_visible(answer)
+        return await self.once_visible(answer)
 
     async def ask(self, caller: Caller, data: Data, key: str | None, once: str | None = None) -> Event[Data]:
         """The resolver's answer. Asking again with the same `once` gives the same answer, for good."""
@@ -101,7 +101,7 @@ class Desk:
             raise HTTPException(STATUS_OF[answer.data.code], answer.data.reason)
         return answer
 
-    async def _once_visible(self, answer: Event[Data]) -> Answer:
+    async def once_visible(self, answer: Event[Data]) -> Answer:
         """Whoever is told of a Work can read it at once."""
         space, key, generation = answer.work
         async for _ in self._watch.changes(space, key, PATIENCE_SECONDS):
@@ -131,6 +131,6 @@ class Desk:
         return Answer(result="steered", key=key, generation=generation, reason=reason)
 
 
-def _scoped(caller: Caller, idempotency_key: str | None, *more: str) -> str:
+def scoped(caller: Caller, idempotency_key: str | None, *more: str) -> str:
     """One sender's key can never stand for another's request."""
     return stable_id(caller.space, caller.actor.name, idempotency_key or uuid.uuid4(), *more)

@@ -97,7 +97,7 @@ async def why(key: KeyInPath, caller: Calling, parts: Parts) -> list[Explanation
 @router.get("/works/{key}/events", response_class=Response)
 async def history(key: KeyInPath, caller: Calling, parts: Parts) -> Response:
     """The Work's CloudEvents from the ledger, one per line."""
-    record = await parts.record(caller.space, key)
+    record = await parts.views.record(caller.space, key) or await parts.record(caller.space, key)
     return Response(b"".join(each.encode() + b"\n" for each in record.events), media_type="application/jsonl")
 
 

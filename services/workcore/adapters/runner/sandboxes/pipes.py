@@ -6,6 +6,8 @@ uvloop would give it sockets, which a script cannot open as `/dev/stdout` or `/d
 import asyncio
 import os
 from contextlib import ExitStack, suppress
+from io import FileIO
+from typing import Literal
 
 LINE_LIMIT = 64 * 2**20
 """One message of an agent is one line, and may hold images."""
@@ -21,7 +23,7 @@ class Pipes(asyncio.subprocess.SubprocessStreamProtocol):
         theirs.callback(os.close, child_reads)
         loop = asyncio.get_running_loop()
         transport, protocol = await loop.connect_write_pipe(
-            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), os.fdopen(we_write, "wb", 0)
+            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), _for_the_loop(we_write, "wb")
         )
         ours.callback(_drop, transport)
         self.stdin = asyncio.StreamWriter(transport, protocol, None, loop)
@@ -47,10 +49,15 @@ async def _incoming(ours: ExitStack, theirs: ExitStack) -> tuple[asyncio.StreamR
     theirs.callback(os.close, child_writes)
     reader = asyncio.StreamReader(LINE_LIMIT)
     transport, _ = await asyncio.get_running_loop().connect_read_pipe(
-        lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(we_read, "rb", 0)
+        lambda: asyncio.StreamReaderProtocol(reader), _for_the_loop(we_read, "rb")
     )
     ours.callback(transport.close)
     return reader, child_writes
+
+
+def _for_the_loop(descriptor: int, mode: Literal["rb", "wb"]) -> FileIO:
+    # uvloop closes the descriptor and then the file; the second close would hit whoever got that number next.
+    return FileIO(descriptor, mode, closefd=isinstance(asyncio.get_running_loop(), asyncio.BaseEventLoop))
 
 
 def _drop(transport: asyncio.WriteTransport) -> None:
