@@ -45,6 +45,10 @@ class Transcript:
         self._doing = self._unlogged = ""
 
     def hear(self, update: Mapping[str, JsonValue]) -> None:
+        match update:
+            case {"_meta": {"terminal_output_delta": {"data": str(printed)}}}:
+                # What a command prints while it runs, by a convention that Codex follows.
+                self._log("Running a command", clean(printed))
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
                 self._say(Chunk.model_validate(update).content.text)
