@@ -1,0 +1,1 @@
+"""Trackers and forges: what comes in is translated, and each Work is written back."""
