@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from workcore.capability.fleet import Fleet, Runner
 from workcore.capability.needs import Need, needs_of
-from workcore.capability.verdicts import explain, judge, unfilled
+from workcore.capability.verdicts import explain, fitted, judge, unfilled
+from workcore.contracts.base import shorten
 from workcore.contracts.capabilities import Verdict
 from workcore.contracts.envelope import Event, stable_id
 from workcore.contracts.events import (
@@ -24,6 +25,7 @@ from workcore.contracts.resolution import Resolution
 from workcore.runtime.decider import Decisions, State
 
 SURVEY_PATIENCE = timedelta(seconds=60)
+MAX_REASON_BYTES = 8000
 
 
 class Candidate(State):
@@ -72,10 +74,15 @@ def _hear(work: Candidate, data: Data) -> None:
             _look_afresh(work)
         case PlanOutdated() if data.clearance == work.number:
             _look_afresh(work)
-        case RunnerSurveyed():
+        case RunnerSurveyed() if work.resolution and _covers(data, work.resolution):
             work.answered.append(f"{data.runner}/{data.boot}")
         case WorkFinished():
             work.finished = True
+
+
+def _covers(survey: RunnerSurveyed, resolution: Resolution) -> bool:
+    """The answer to an earlier question can come late, and says nothing of what was added since."""
+    return all(need.subject_id in survey.findings for need in needs_of(resolution))
 
 
 def _look_afresh(work: Candidate) -> None:
@@ -169,4 +176,5 @@ def _announce(work: Candidate, clearance: WorkCleared | WorkBlocked) -> Decision
     content = stable_id(clearance.model_dump_json())
     if content != work.announced:
         work.announced, work.number = content, work.number + 1
-        yield clearance.model_copy(update={"number": work.number})
+        reason, verdicts = shorten(clearance.reason, MAX_REASON_BYTES), fitted(clearance.verdicts)
+        yield clearance.model_copy(update={"number": work.number, "reason": reason, "verdicts": verdicts})

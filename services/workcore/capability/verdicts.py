@@ -3,11 +3,15 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from pydantic_core import to_json
+
 from workcore.capability.fleet import Runner
 from workcore.capability.needs import Need
 from workcore.contracts.base import digest
 from workcore.contracts.capabilities import EXTERNAL_SANDBOX, Can, Capability, Plan, Provider, Verdict, basis
 from workcore.contracts.resolution import Resolution
+
+MAX_VERDICTS_BYTES = 250_000
 
 UNCONFINED = Capability(
     name=EXTERNAL_SANDBOX,
@@ -56,6 +60,23 @@ def explain(verdicts: Iterable[Verdict]) -> str:
         f"{_listed(whos)}: no {_listed(names)} ({evidence.rstrip('.')})" + (f"; {remedy}" if remedy else "")
         for (evidence, remedy), (whos, names) in lacking.items()
     )
+
+
+def fitted(verdicts: list[Verdict]) -> list[Verdict]:
+    """So many verdicts that no event could hold them keep their plans, and the names of their gaps."""
+    if len(to_json(verdicts)) <= MAX_VERDICTS_BYTES:
+        return verdicts
+
+    def named(gaps: list[Capability]) -> list[Capability]:
+        return [Capability(name=gap.name, support=gap.support) for gap in gaps]
+
+    return [
+        each.model_copy(
+            update={"effective": [], "evidence": [], "missed": []}
+            | {"unsupported": named(each.unsupported[:1]), "degraded": named(each.degraded)}
+        )
+        for each in verdicts
+    ]
 
 
 def _listed(names: list[str]) -> str:

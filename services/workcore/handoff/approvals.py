@@ -30,7 +30,7 @@ def ask(life: Life, approval: str, action: Action, now: datetime) -> Decisions:
         attempt=live.id if live else None,
         runner=live.runner if live else None,
         expires_at=now + timedelta(minutes=life.config.limits.approval_minutes),
-        reason=f"{who}: {action.title}",
+        reason=f"{who}: {shorten(action.title, 1000)}",
     )
 
 
@@ -57,7 +57,7 @@ def gate(life: Life, step: StepRequested, now: datetime) -> Decisions:
     assert life.about is not None
     plan = life.memory.plan
     bound_to = digest(step.approve, plan and plan.digest, life.tree)
-    approval = stable_id(life.about.workid, step.number, bound_to)[:12]
+    approval = stable_id(life.about.workid, step.number, life.launches)[:12]
     asked = life.approvals.get(approval)
     if asked is None:
         detail = life.memory.progress[-1].summary if life.memory.progress else ""
@@ -71,7 +71,7 @@ def pending(life: Life) -> str | None:
     """What the Work waits for, if it waits for an approval."""
     for approval, asked in life.approvals.items():
         if asked.allowed is None:
-            return f"Approval {approval} is open: {asked.action.title}"
+            return f"Approval {approval} is open: {shorten(asked.action.title, 1000)}"
     return None
 
 

@@ -39,6 +39,9 @@ def cast(life: Life, role: str, cooldowns: Cooldowns, now: datetime) -> Cast | W
         harness = harness_of(config.profiles[name])
         return authors.index(harness) + 1 if harness in authors else 0
 
+    def objection(name: str) -> int:
+        return 0 if name == life.handed.get(role) else authorship(name)
+
     def chosen(name: str, why: str) -> Cast:
         same = f"{SAME_HARNESS}: {name} plays {role} on work of its own harness"
         return Cast(name, why, [same] if authorship(name) else [])
@@ -50,8 +53,8 @@ def cast(life: Life, role: str, cooldowns: Cooldowns, now: datetime) -> Cast | W
     order = [
         name for name in dict.fromkeys([life.last_profile.get(role), *listed]) if name and name in usable
     ]
-    order.sort(key=authorship)
-    allowed = [name for name in order if not (strictly and authorship(name))]
+    order.sort(key=objection)
+    allowed = [name for name in order if not (strictly and objection(name))]
     able = [
         name for name in allowed if name not in life.barred and life.strikes.get(name, 0) < TRIES_PER_PROFILE
     ]
@@ -93,9 +96,8 @@ def resumption(life: Life, role: str, now: dict[str, str]) -> tuple[Resume | Non
     """The session to resume, or else what differed."""
     last = life.conversations.get(role)
     if last is None:
-        return None, [
-            "workspace"
-        ] if life.work.inheritance.checkpoint and role not in life.last_profile else []
+        inherited = life.work.inheritance.checkpoint and role not in life.last_profile
+        return None, ["workspace"] if inherited else []
     differed = [name for name, value in now.items() if last.facets[name] != value]
     if differed:
         return None, [name for name in differed if name != "plan"] or ["configuration"]

@@ -17,11 +17,12 @@ from workcore.handoff.parking import park
 from workcore.handoff.steps import withdraw_approvals
 from workcore.runtime.decider import Decisions
 
-# Forges act on these in a commit message: they would close an issue, or skip CI.
+# Forges act on these in a commit message: they would close an issue, skip CI, or notify people.
 _CLOSES = re.compile(
     r"\b((?:clos|fix|resolv|implement)\w*):?\s+(?=(?:issues? +)?(?:\S*#\d|https?:|[A-Z]+-\d))", re.I
 )
 _SKIPS = re.compile(r"\[([^\]]*\b(?:skip|no)\b[^\]]*)\]|skip-checks:", re.I)
+_MENTIONS = re.compile(r"(?<!\w)@(?=\w)")
 
 
 def conclude(life: Life, result: Result) -> Decisions:
@@ -124,6 +125,7 @@ def _commit_message(life: Life, result: Result) -> str:
     body = [life.summary, shorten(result.reason, 1000) if result.status == "failed" else ""]
     words = "\n\n".join(part.strip() for part in (subject, *body) if part.strip())
     words = _SKIPS.sub(lambda found: f"({found[1] or 'skip checks'})", _CLOSES.sub(r"\1, see ", words))
+    words = _MENTIONS.sub("@\N{ZERO WIDTH SPACE}", words)
     trailers = [f"Workcore-Agent: {credit}" for credit in life.credits]
     return "\n\n".join(filter(None, [words, "\n".join(trailers)]))
 

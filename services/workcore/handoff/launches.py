@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from workcore.contracts.base import shorten
 from workcore.contracts.capabilities import Plan
 from workcore.contracts.config import Command
 from workcore.contracts.events import AttemptPlanned, StepRequested
@@ -15,6 +16,7 @@ from workcore.handoff.parking import park
 from workcore.handoff.steps import end_step
 from workcore.runtime.decider import Decisions
 
+_SHELL = Command(run="sh")
 _SESSION_DIFFERS = {
     "session": "its last session cannot be resumed",
     "workspace": "the workspace is another one",
@@ -34,7 +36,7 @@ def take(life: Life, step: StepRequested, cooldowns: Cooldowns, now: datetime) -
         life.result = Result(status="failed", reason=spent)
     elif step.check in config.checks:
         task = CheckTask(name=step.check, command=config.checks[step.check])
-        reason = f"{life.why} Check {step.check} runs `{task.command.run}`.".strip()
+        reason = f"{life.why} Check {step.check} runs `{shorten(task.command.run, 500)}`.".strip()
         yield _order(life, task, life.clearance.plans[f"check/{step.check}/"], "check", step.check, reason)
     else:
         assert step.role is not None
@@ -62,9 +64,6 @@ def shell(life: Life, actor: Actor) -> AttemptPlanned:
     return _order(life, task, plan, "shell", actor.name, f"{actor.name} opens a shell in the workspace.")
 
 
-_SHELL = Command(run="sh")
-
-
 def exceeded_limit(life: Life, *, spends_tokens: bool) -> str | None:
     limits, usage = life.config.limits, life.usage
     if life.seconds >= limits.minutes * 60:
@@ -89,11 +88,10 @@ def _agent(life: Life, role: str, cast: Cast) -> AttemptPlanned:
     how = "It resumes its session, and is sent only what is new." if resume else _fresh(differed)
     reason = f"{cast.profile} plays {role}: {cast.why}. {how}"
 
-    for said in life.unheard:
-        record.hear(life, said.actor.name, said.text or "")
-    life.unheard, life.last_profile[role] = [], cast.profile
+    record.hear_all(life)
+    life.last_profile[role] = cast.profile
     if life.handover and life.handover.role in (None, role):
-        life.handover = None
+        life.handed[role], life.handover = life.handover.profile, None
     assert life.step is not None
     attempt = str(life.counts.get("agent", 0) + 1)
     task = AgentTask(

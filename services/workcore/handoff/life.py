@@ -132,7 +132,7 @@ class Life(State):
     findings: dict[str, Artifact] = {}
     """By the role or check that found them. They stay open until it passes."""
     summary: str = ""
-    """The last writer's account of the change."""
+    """The account of the first writer that passed. Later rounds speak only of their findings."""
     credits: list[str] = []
     usage: Usage = Usage()
     cost_known: bool = True
@@ -149,6 +149,9 @@ class Life(State):
     forgiven_at: datetime | None = None
     """A person's `retry` overrides the cool-downs that began before it."""
     handover: Handover | None = None
+    """Until the launch that carries it out."""
+    handed: dict[str, str] = {}
+    """The profile that a person last gave each role to. It may play it on its own harness's work."""
 
     approvals: dict[str, Asked] = {}
     hold: Bar | None = None
@@ -179,6 +182,12 @@ class Life(State):
     @property
     def tree(self) -> str | None:
         return self.checkpoint.tree if self.checkpoint else None
+
+    @property
+    def can_host_shell(self) -> bool:
+        """A blocked Work can, too, unless its workspace would be made without `setup`."""
+        plans = self.clearance.plans
+        return bool(plans) and (self.config.setup is None or "setup/setup/" in plans)
 
     @property
     def site(self) -> Site:

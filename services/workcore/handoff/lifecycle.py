@@ -27,6 +27,7 @@ from workcore.handoff import approvals, ending, launches, outcomes, steering
 from workcore.handoff.cooldowns import Cooldowns
 from workcore.handoff.life import Brief, Clearance, Life, Result
 from workcore.handoff.parking import park
+from workcore.handoff.steps import withdraw_approvals
 from workcore.runtime.decider import Decisions
 
 
@@ -89,37 +90,46 @@ def _learn(life: Life, data: Data, now: datetime) -> Decisions:
 
 
 def _advance(life: Life, cooldowns: Cooldowns, now: datetime) -> Decisions:
+    if life.result is None and (result := _result(life)):
+        life.result, life.hold = result, None
+        yield from withdraw_approvals(life, "The flow has ended.")
+    clearance = life.clearance
+
     if life.live:
         yield from _accompany(life)
-        return
-    if life.result is None and life.flow_end and life.flow_end.steps <= life.steps_done:
-        life.result = Result(
-            status="completed" if life.flow_end.passed else "failed", reason=life.flow_end.reason
-        )
-    clearance = life.clearance
-    if life.result is None and life.work.choices.rehearsal and (stop := clearance.blocked or life.hold):
-        life.result = Result(status="failed", reason=stop if isinstance(stop, str) else stop.reason)
-
-    if life.result and life.result.status == "cancelled":
+    elif life.result and life.result.status == "cancelled":
         yield from ending.conclude(life, life.result)
-    elif life.shell_for and _is_current(life) and clearance.runner:
+    elif life.shell_for and not life.result and _is_current(life) and life.can_host_shell:
         yield launches.shell(life, life.shell_for)
     elif life.paused_by:
         yield from park(life, "resume", f"{life.paused_by} paused this Work; `resume` lets it go on.")
     elif life.hold:
         yield from park(life, life.hold.awaits, life.hold.reason)
-    elif waited_for := approvals.pending(life):
-        yield from park(life, "approval", waited_for)
     elif life.result:
         yield from ending.conclude(life, life.result)
+    elif waited_for := approvals.pending(life):
+        yield from park(life, "approval", waited_for)
     elif _is_current(life) and clearance.blocked:
         yield from park(life, "capability" if clearance.runner else "runner", clearance.blocked)
-    elif _is_current(life) and life.step:
-        yield from launches.take(life, life.step, cooldowns, now)
-        if life.result or not life.step or approvals.pending(life):
+    elif _is_current(life) and (step := life.step):
+        yield from launches.take(life, step, cooldowns, now)
+        if life.result or life.step is not step or approvals.pending(life):
             yield from _advance(life, cooldowns, now)
     elif life.parked:
         yield WorkResumed(**life.mark(), reason="Nothing holds the Work up any more.")
+
+
+def _result(life: Life) -> Result | None:
+    if (end := life.flow_end) and end.steps <= life.steps_done:
+        if end.passed and life.steps:
+            early = f"The flow ended while step {min(life.steps)} was still open. {end.reason}"
+            return Result(status="failed", reason=early)
+        return Result(status="completed" if end.passed else "failed", reason=end.reason)
+    # Nobody comes back to a rehearsal, so it fails where a Work would wait.
+    obstacle = life.hold.reason if life.hold else life.clearance.blocked
+    if life.work.choices.rehearsal and obstacle is not None:
+        return Result(status="failed", reason=obstacle)
+    return None
 
 
 def _accompany(life: Life) -> Decisions:
@@ -155,7 +165,7 @@ def _clearance(data: WorkCleared | WorkBlocked) -> Clearance:
             key: [gap.name for gap in each.degraded] for key, each in verdicts.items() if each.degraded
         },
         gaps={
-            key: f"no {gap.name} ({gap.evidence}); {gap.remedy}".removesuffix("; ")
+            key: f"no {gap.name} ({gap.evidence}); {gap.remedy}".removesuffix("; ").removesuffix(" ()")
             for key, each in verdicts.items()
             for gap in each.unsupported[:1]
         },

@@ -37,7 +37,11 @@ def ended(life: Life, end: AttemptEnded, now: datetime) -> Decisions:
     }
     life.live = None
     _take_stock(life, live, end)
-    if live.kind == "shell" or life.result:
+    if live.kind == "shell" and life.step and life.step.approve is not None:
+        yield from withdraw_approvals(life, "A person had the workspace, so the question is asked anew.")
+    # A verdict that overtakes `open` is on a tree that is about to change, so its step runs again.
+    overtook_shell = life.shell_for and end.outcome in ("passed", "failed")
+    if live.kind == "shell" or life.result or overtook_shell:
         return
     if life.handover or life.unheard:
         yield from withdraw_approvals(life, "A person has given the Work another turn.")
@@ -47,9 +51,9 @@ def ended(life: Life, end: AttemptEnded, now: datetime) -> Decisions:
 def lost(life: Life, loss: AttemptLost, now: datetime) -> Decisions:
     live = life.live
     assert live is not None
-    yield AttemptStopping(
-        runner=live.runner, attempt=live.id, reason="It is superseded, should its runner return."
-    )
+    if not live.stopping:
+        reason = "It is superseded, should its runner return."
+        yield AttemptStopping(runner=live.runner, attempt=live.id, reason=reason)
     yield from _distrust(life, live, loss.reason)
     # Whether an answer was applied is unknown, and it may be applied only once.
     life.approvals = {approval: each for approval, each in life.approvals.items() if each.allowed is None}
@@ -65,35 +69,45 @@ def _take_stock(life: Life, live: Live, end: AttemptEnded) -> None:
         return
     record.remember(life, live, end)
     if live.kind == "shell":
-        life.credits += [f"{live.name} (by hand)"] if end.changed else []
+        if end.changed:
+            _credit(life, f"{live.name} (by hand)")
         return
     life.seconds += end.seconds
-    if live.kind == "check":
-        return
+    if live.kind == "agent":
+        _take_stock_of_agent(life, live, end)
 
+
+def _take_stock_of_agent(life: Life, live: Live, end: AttemptEnded) -> None:
     life.usage += end.usage
-    life.cost_known &= end.usage.usd is not None
+    never_ran = end.outcome == "stopped" and end.session is None
+    life.cost_known &= end.usage.usd is not None or never_ran
     # A session that shows no sign of having read its prompt would be resumed without the objective.
     has_read = bool((end.claim or Claim()) != Claim() or end.changed or end.usage.tokens)
     if end.session and (has_read or end.applied or end.unanswered):
         life.conversations[live.name] = Conversation(
             session=end.session, facets=live.facets, since=life.launches
         )
+    elif live.resumed and end.outcome in ("crashed", "stalled", "provider_error"):
+        life.conversations[live.name].dead = True  # The session itself may be what breaks the harness.
     if (end.changed or end.outcome == "passed") and (profile := life.config.profiles.get(live.profile)):
         harness = harness_of(profile)
         life.authors[live.name] = [
             *(each for each in life.authors.get(live.name, []) if each != harness),
             harness,
         ]
-        life.credits = list(dict.fromkeys([*life.credits, f"{live.profile} ({live.name})"]))
-    if end.changed and end.claim and end.claim.summary and not life.summary:
-        life.summary = end.claim.summary
+        _credit(life, f"{live.profile} ({live.name})")
+    if end.outcome == "passed" and end.claim and live.name in life.config.flow.writers:
+        life.summary = life.summary or end.claim.summary
+
+
+def _credit(life: Life, whom: str) -> None:
+    life.credits = list(dict.fromkeys([*life.credits, whom]))
 
 
 def _follow(life: Life, live: Live, end: AttemptEnded, now: datetime) -> Decisions:
     who = live.profile or f"Check {live.name}"
     said = end.claim.summary if end.claim and end.claim.summary else end.reason
-    life.why = f"{who} ended as {end.outcome}: {shorten(end.reason, 1000)}".removesuffix(": ")
+    life.why = f"{who} ended as {end.outcome}: {shorten(end.reason, 1000)}".rstrip(":. \n") + "."
     match end.outcome, end.cause:
         case "passed" | "failed", _:
             yield from end_step(life, passed=end.outcome == "passed", summary=said)
@@ -101,9 +115,9 @@ def _follow(life: Life, live: Live, end: AttemptEnded, now: datetime) -> Decisio
             if not life.unheard and not life.handover:
                 questions = end.claim.open_questions if end.claim else []
                 life.hold = Bar(awaits="answer", reason=f"{who} asks: {' '.join(questions) or said}")
-        case "rate_limited", _:
+        case "rate_limited", _ if live.kind == "agent":
             yield from _cool(life, live, end, now)
-        case "auth_failed", _:
+        case "auth_failed", _ if live.kind == "agent":
             remedy = f"run `workcore login {live.profile}` or export a valid key, then `retry`"
             life.barred[live.profile] = Bar(
                 awaits="login", reason=f"{who}: {end.reason.rstrip('.')}; {remedy}."
@@ -140,8 +154,9 @@ def _cool(life: Life, live: Live, end: AttemptEnded, now: datetime) -> Decisions
         return
     until = now + min(FIRST_COOLDOWN * 2 ** min(life.rate_limits, 10), LONGEST_GUESS)
     # A reset time that has passed and did not hold is no better than none.
-    if end.resets_at and (end.resets_at > now or not life.rate_limits):
-        until = min(max(end.resets_at.astimezone(UTC), now + SHORTEST_COOLDOWN), now + LONGEST_COOLDOWN)
+    reset = end.resets_at and end.resets_at.astimezone(UTC)
+    if reset and (reset > now or not life.rate_limits):
+        until = min(max(reset, now + SHORTEST_COOLDOWN), now + LONGEST_COOLDOWN)
     life.rate_limits += 1
     account = account_of(live.profile, profile)
     life.cooling[account] = until

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
+from pydantic_core import to_json
+
 from workcore.contracts.base import shorten
 from workcore.contracts.events import AttemptEnded
 from workcore.contracts.evidence import Change, Claim, Todo
@@ -11,11 +13,11 @@ from workcore.handoff.life import Life, Live
 
 # With the fixed fields these keep a record under 8 KB, apart from what is never cut:
 # the objective with people's messages, the plan, and the open findings.
-BUDGETS = {"progress": 1300, "decisions": 1500, "open_questions": 1000}
-TODO_BYTES = 700
-PATHS_BYTES = 400
+BUDGETS = {"progress": 1100, "decisions": 1500, "open_questions": 1000}
+TODO_BYTES = 600
+PATHS_BYTES = 300
 EVIDENCE_ENTRIES = 2
-SUMMARY_BYTES = 400
+SUMMARY_BYTES = 300
 
 
 def handoff(life: Life, role: str, attempt: str, reason: str) -> Handoff:
@@ -27,12 +29,12 @@ def handoff(life: Life, role: str, attempt: str, reason: str) -> Handoff:
         workid=life.about.workid,
         attempt=attempt,
         role=role,
-        reason=shorten(reason, SUMMARY_BYTES),
+        reason=_cut(reason, SUMMARY_BYTES),
         objective=life.work.objective,
         memory=current(life),
         base=checkpoint.base if checkpoint else None,
         head=checkpoint.commit if checkpoint else None,
-        change=change.model_copy(update={"paths": _first(change.paths, PATHS_BYTES)}),
+        change=_brief(change),
         next_action=next_action,
         done_when=done_when,
     ).sealed()
@@ -48,10 +50,17 @@ def hear(life: Life, by: str, text: str) -> None:
     life.memory = life.memory.model_copy(update={"messages": [*life.memory.messages, said]})
 
 
+def hear_all(life: Life) -> None:
+    for said in life.unheard:
+        if said.text:
+            hear(life, said.actor.name, said.text)
+    life.unheard = []
+
+
 def remember(life: Life, live: Live, ended: AttemptEnded) -> None:
     memory, claim, at = life.memory, ended.claim or Claim(), life.launches
     who = f"{live.profile} as {live.name}" if live.kind == "agent" else f"{live.kind} {live.name}"
-    summary = shorten(claim.summary or ended.reason, SUMMARY_BYTES)
+    summary = _cut(claim.summary, SUMMARY_BYTES)
     entry = Progress(
         attempt=live.id, at=at, who=who, outcome=ended.outcome, changed=ended.changed, summary=summary
     )
@@ -66,7 +75,9 @@ def remember(life: Life, live: Live, ended: AttemptEnded) -> None:
             *(name for name in life.findings if name.startswith("earlier ") and ended.changed),
         ]
         life.findings = {name: each for name, each in life.findings.items() if name not in closed}
-    elif ended.outcome == "failed" and (found := artifacts.get("findings") or artifacts.get("log")):
+    elif ended.outcome == "failed" and (
+        found := artifacts.get("findings") or artifacts.get("log") or artifacts.get("report")
+    ):
         life.findings[live.name] = found
 
     lists: dict[str, list[Note] | list[Progress]] = {
@@ -112,7 +123,7 @@ def _assignment(life: Life, role: str) -> tuple[str, str]:
         checks = (
             f", and the checks ({', '.join(life.config.checks)}) would pass" if life.config.checks else ""
         )
-        return f"{action}.", shorten(f"The objective is met{checks}.", SUMMARY_BYTES)
+        return f"{action}.", shorten(f"The objective is met{checks}.", 200)
     if role == "plan":
         return (
             "Study the repository and write a plan.",
@@ -125,7 +136,7 @@ def _assignment(life: Life, role: str) -> tuple[str, str]:
 
 def _noted(notes: list[Note], texts: list[str], by: str, at: int) -> list[Note]:
     known = {note.text for note in notes}
-    fresh = dict.fromkeys(shorten(text, 500) for text in texts if text)
+    fresh = dict.fromkeys(_cut(text, 500) for text in texts if text)
     return [*notes, *(Note(by=by, text=text, at=at) for text in fresh if text not in known)]
 
 
@@ -134,13 +145,29 @@ def _latest(entries: Sequence[Note | Progress], budget: int) -> Sequence[Note | 
     return entries[len(entries) - sum(size <= budget for size in sizes) :]
 
 
-def _first(texts: list[str], budget: int) -> list[str]:
-    sizes = accumulate(len(text.encode()) + 30 for text in texts)
+def _cut(text: str, limit: int) -> str:
+    """At most `limit` bytes as JSON, where one character can take six."""
+    text = shorten(text, limit)
+    while (excess := len(to_json(text)) - 2 - limit) > 0:
+        text = shorten(text, len(text.encode()) - max(excess // 6, 4))
+    return text
+
+
+def _brief(change: Change) -> Change:
+    """The count of files tells that paths are left out; flagged ones say so themselves."""
+    flagged = _first([_cut(path, 120) for path in change.flagged], PATHS_BYTES)
+    if unlisted := len(change.flagged) - len(flagged):
+        flagged.append(f"… and at least {unlisted} more")
+    return change.model_copy(update={"paths": _first(change.paths, PATHS_BYTES), "flagged": flagged})
+
+
+def _first(texts: list[str], budget: int, overhead: int = 1) -> list[str]:
+    sizes = accumulate(len(to_json(text)) + overhead for text in texts)
     return texts[: sum(size <= budget for size in sizes)]
 
 
 def _todo(todo: list[Todo]) -> list[Todo]:
     """What is not done comes first when there is no room for all."""
-    short = [Todo(text=shorten(each.text, 120), done=each.done) for each in todo]
-    kept = _first([each.text for each in sorted(short, key=lambda each: each.done)], TODO_BYTES)
+    short = [Todo(text=_cut(each.text, 120), done=each.done) for each in todo]
+    kept = _first([each.text for each in sorted(short, key=lambda each: each.done)], TODO_BYTES, 23)
     return [each for each in short if each.text in kept][: len(kept)]

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from workcore.contracts.events import Data, SteeringSettled, WorkSteered
+from workcore.handoff import record
 from workcore.handoff.life import Handover, Life, Live, Result
 from workcore.runtime.decider import Decisions
 
@@ -33,7 +34,7 @@ def too_late(data: Data) -> Decisions:
 
 
 def reason_to_stop(life: Life, live: Live) -> str | None:
-    if life.result and life.result.status == "cancelled":
+    if life.result and (life.result.status == "cancelled" or live.kind != "shell"):
         return life.result.reason
     if live.kind == "shell":
         return None if life.paused_by else "The Work is resumed, so the shell closes."
@@ -57,7 +58,9 @@ def _act(life: Life, steering: WorkSteered, now: datetime) -> str:
         raise Cannot("The Work is being cancelled.")
     match steering.action:
         case "cancel":
-            life.result, life.unheard = Result(status="cancelled", reason=f"{who} cancelled it."), []
+            # What was said is kept for a later generation, but opens none.
+            record.hear_all(life)
+            life.result = Result(status="cancelled", reason=f"{who} cancelled it.")
             return f"{who} cancels the Work. What is done is saved."
         case "pause":
             life.paused_by = who
@@ -71,7 +74,8 @@ def _act(life: Life, steering: WorkSteered, now: datetime) -> str:
             life.unheard.append(steering)
             if life.hold and life.hold.awaits == "answer":
                 life.hold = None
-            return f"{who} says: {steering.text}"
+            later = ", for the generation after this one" if life.result else ""
+            return f"{who} says{later}: {steering.text}"
         case "handoff":
             return _hand_over(life, steering)
         case "retry":
@@ -103,7 +107,7 @@ def _hand_over(life: Life, steering: WorkSteered) -> str:
 def _retry(life: Life, steering: WorkSteered, now: datetime) -> str:
     if life.result and life.result.status != "completed":
         life.unheard.append(steering)  # It is for the generation after this one.
-    life.hold = life.paused_by = life.parked = None
+    life.hold = life.paused_by = life.shell_for = life.parked = None
     life.barred, life.strikes, life.cooling, life.forgiven_at = {}, {}, {}, now
     if life.live is None:
         life.parked = "anew"  # Whatever it stands still for now is said again.
@@ -115,7 +119,10 @@ def _open(life: Life, steering: WorkSteered) -> str:
         raise Cannot("The Work's tree is final; check out its branch once it is delivered.")
     if life.shell_for or (life.live and life.live.kind == "shell"):
         raise Cannot("A shell is open in this workspace already; `resume` closes it.")
-    if not life.clearance.plans:
+    if life.steps_done and not life.step:
+        # Were that the last step, the edits would be delivered unchecked.
+        raise Cannot("The flow is choosing its next step; `open` again once it has.")
+    if not life.can_host_shell:
         raise Cannot("No sandbox is cleared for this Work; `show` says why.")
     life.paused_by, life.shell_for = steering.actor.name, steering.actor
     return f"{steering.actor.name} pauses the Work to edit its workspace."

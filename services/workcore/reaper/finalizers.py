@@ -17,6 +17,7 @@ from workcore.contracts.events import (
     WorkFinished,
 )
 from workcore.contracts.events.life import Resource
+from workcore.contracts.events.signals import PullRequestClosed
 from workcore.reaper.liveness import Pulses
 from workcore.runtime.decider import Decisions, Draft, State
 
@@ -40,6 +41,8 @@ class Holdings(State):
     project: str | None = None
     """Known once the generation has finished."""
     finalizers: list[Finalizer] = []
+    released: bool = False
+    """Its pull request is closed, so no retention keeps the workspace."""
     requests: int = 0
     stuck: bool = False
     closed: bool = False
@@ -57,6 +60,8 @@ def decide(held: Holdings, event: Event[Data], now: datetime, pulses: Pulses) ->
             del held.live[data.attempt]
         case WorkFinished():
             held.project, held.live, held.finalizers = data.project, {}, _finalizers(data, event.time)
+        case PullRequestClosed():
+            held.released = True
         case CleanupReported():
             yield from _strike_off(held, data)
 
@@ -88,6 +93,9 @@ def _finalizers(finished: WorkFinished, at: datetime) -> list[Finalizer]:
 
 
 def _request_what_is_due(held: Holdings, project: str, now: datetime) -> Decisions:
+    for each in held.finalizers:
+        if held.released and each.resource == "workspace" and not each.tries:
+            each.due = now
     due = [each for each in held.finalizers if each.due and each.due <= now]
     for runner in dict.fromkeys(each.runner for each in due):
         there = [each for each in due if each.runner == runner]

@@ -10,6 +10,7 @@ from workcore.contracts.events import (
     RunnerReported,
     WorkFinished,
 )
+from workcore.contracts.events.signals import PullRequestClosed
 from workcore.reaper import finalizers, liveness
 from workcore.runtime.decider import Decider, by_generation, by_space
 from workcore.runtime.host import Host
@@ -21,7 +22,7 @@ PULSES = Decider(
 WORK = Decider(
     "work",
     finalizers.Holdings,
-    (AttemptPlanned, AttemptEnded, WorkFinished, CleanupReported),
+    (AttemptPlanned, AttemptEnded, WorkFinished, PullRequestClosed, CleanupReported),
     by_generation,
     finalizers.decide,
     shares=PULSES,

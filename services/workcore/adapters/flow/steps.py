@@ -21,7 +21,7 @@ def following(data: Data) -> StepRequested | FlowEnded | None:
             if not flow.steps:
                 return FlowEnded(passed=True, steps=0, reason="The flow has no steps.")
             return _request(Cursor(flow=flow), 1, f"Flow {flow.name} starts with {flow.steps[0].name}.")
-        case StepEnded(engine=None):
+        case StepEnded(engine=None) if data.cursor:
             cursor = Cursor.model_validate_json(data.cursor)
             return _after_pass(cursor, data) if data.passed else _after_failure(cursor, data)
     return None
@@ -47,8 +47,8 @@ def _after_pass(cursor: Cursor, ended: StepEnded) -> StepRequested | FlowEnded:
 
     # A person may have edited the workspace in between, and a result counts only for the tree that it saw.
     writers = [index for index, step in enumerate(steps) if step.role in cursor.flow.writers]
-    for index in range(writers[-1] + 1 if writers else len(steps), len(steps)):
-        if cursor.passed_on[index] != ended.tree:
+    for index in range(max(writers, default=-1) + 1, len(steps)):
+        if cursor.passed_on[index] not in (None, ended.tree):
             cursor.at = index
             return _request(cursor, ended.number + 1, f"The tree changed after {steps[index].name} saw it.")
     return FlowEnded(passed=True, steps=ended.number, reason="Every step passed.")

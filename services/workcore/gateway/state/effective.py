@@ -24,11 +24,12 @@ from workcore.contracts.events import (
 from workcore.contracts.events.approvals import OfApproval
 from workcore.contracts.events.base import Milestone
 from workcore.contracts.events.fleet import Clearance
+from workcore.contracts.events.signals import ObjectiveDrifted
 from workcore.contracts.evidence import Checkpoint
 from workcore.contracts.handoff import Note
 from workcore.contracts.resolution import Resolution
 from workcore.contracts.views import Explanation, WorkSummary
-from workcore.contracts.workstate import Approval, Attempt, Check, Shell, Source, WorkState
+from workcore.contracts.workstate import Approval, Attempt, Check, Conflict, Shell, Source, WorkState
 from workcore.gateway.state import conflicts
 from workcore.gateway.state.launches import launches
 
@@ -96,7 +97,10 @@ class Generation:
             degradations=list(dict.fromkeys(name for each in attempts for name in each.degradations)),
             sources=list(self._sources()),
         )
-        return work.model_copy(update={"conflicts": list(conflicts.in_the_ledger(work, flow.writers))})
+        found = list(dict.fromkeys(conflicts.in_the_ledger(work, flow.writers)))
+        if drift := max(self.of(ObjectiveDrifted), key=lambda each: each.time, default=None):
+            found.append(Conflict(kind="drift", text=drift.data.reason))
+        return work.model_copy(update={"conflicts": found})
 
     def _checkpoint(self, late: set[str]) -> Checkpoint | None:
         place = {(order.attempt, order.runner): order.sequence for order in self.orders}
