@@ -10,6 +10,7 @@ from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from workcore.gateway import routes
 from workcore.gateway.edge import Edge
+from workcore.gateway.guard import Guard
 from workcore.gateway.parts import Gateway
 from workcore.gateway.problems import explain_failures
 
@@ -21,6 +22,7 @@ def create_app(gateway: Gateway) -> FastAPI:
     app = FastAPI(title="Workcore", version=version("workcore"), docs_url=None, redoc_url=None)
     app.state.gateway = gateway
     app.add_middleware(Edge)
+    app.add_middleware(Guard, settings=gateway.host.settings)
     explain_failures(app)
     for module in iter_modules(routes.__path__):
         app.include_router(import_module(f"{routes.__name__}.{module.name}").router)

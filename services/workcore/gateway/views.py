@@ -1,13 +1,16 @@
-"""Reading the views that correlation exports."""
+"""Reading the views that correlation and the resolver export."""
 
-from collections.abc import Sequence
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Executable, Row, Text, cast, column, func, or_, select, table
-from sqlalchemy.dialects.postgresql import JSON
+from sqlalchemy import ColumnElement, Executable, Row, Text, cast, column, func, literal, or_, select, table
+from sqlalchemy.dialects.postgresql import ARRAY, JSON
 from sqlalchemy.ext.asyncio import AsyncEngine
 
-from workcore.contracts.base import clean
+from workcore.contracts.base import Model, clean
+from workcore.contracts.config import Config
 from workcore.contracts.envelope import Event, decode
 from workcore.contracts.events import Data
 from workcore.contracts.views import ENDINGS, Overview, WorkPage, WorkSummary
@@ -17,14 +20,28 @@ works = table(
     column("key"),
     column("space"),
     column("open"),
-    column("position"),
     column("summary", JSON),
+    schema="correlation",
+)
+listing = table(
+    "listing",
+    *(column(name, Text) for name in ("space", "key", "position", "status", "project", "group", "words")),
     schema="correlation",
 )
 history = table("history", column("key"), column("event"), schema="correlation")
 approvals = table("approvals", column("key"), column("work"), schema="correlation")
 boards = table("boards", column("key"), column("overview"), schema="correlation")
 dead_letters = table("dead_letters", column("space"), schema="correlation")
+spaces = table("spaces", column("key"), column("body"), schema="resolver")
+
+
+class _Applied(Model):
+    config: Config = Config()
+
+
+class _Space(Model):
+    own: _Applied = _Applied()
+    projects: dict[str, _Applied] = {}
 
 
 class Record(NamedTuple):
@@ -53,23 +70,35 @@ class Views:
         )
 
     async def page(
-        self, space: str, equal: dict[str, str | None], search: str | None, limit: int, cursor: str | None
+        self,
+        space: str,
+        equal: Mapping[str, str | tuple[str, ...] | None],
+        search: str | None,
+        limit: int,
+        cursor: str | None,
     ) -> WorkPage:
-        summary = works.c.summary
-        query = select(summary, works.c.position).where(works.c.space == space, works.c.position.is_not(None))
-        query = query.where(*(summary[name].astext == value for name, value in equal.items() if value))
-        if equal.get("status") not in (None, *ENDINGS):
-            query = query.where(works.c.open)
-        if search:
-            fields = (summary[name].astext for name in ("key", "title"))
-            query = query.where(or_(*(field.icontains(search, autoescape=True) for field in fields)))
+        """`equal` may give a value, or several, for `status`, `project` and `group`."""
+        summary = select(works.c.summary).where(
+            works.c.key == literal(f"work:{space}/").concat(listing.c.key)
+        )
+        query = select(summary.scalar_subquery().label("summary"), listing.c.position)
+        query = query.where(listing.c.space == space, *(_holding(search) if search else ()))
+        for name, value in equal.items():
+            if value:
+                query = query.where(listing.c[name].in_([value] if isinstance(value, str) else value))
         if cursor:
-            query = query.where(works.c.position < clean(bytes.fromhex(cursor).decode(errors="replace")))
-        rows = await self.rows(query.order_by(works.c.position.desc()).limit(limit + 1))
+            query = query.where(listing.c.position < clean(bytes.fromhex(cursor).decode(errors="replace")))
+        rows = await self.rows(query.order_by(listing.c.position.desc()).limit(limit + 1))
         return WorkPage(
             works=[WorkSummary.model_validate(row.summary) for row in rows[:limit]],
             next=rows[limit - 1].position.encode().hex() if len(rows) > limit else None,
         )
+
+    async def configurations(self, space: str) -> tuple[Config, dict[str, Config]]:
+        """The space's own, and each project's, as they were applied."""
+        rows = await self.rows(select(spaces.c.body).where(spaces.c.key == f"space:{space}"))
+        applied = _Space.model_validate_json(rows[0].body) if rows else _Space()
+        return applied.own.config, {name: each.config for name, each in applied.projects.items()}
 
     async def work_awaiting(self, space: str, approval: str) -> str | None:
         rows = await self.rows(
@@ -94,3 +123,13 @@ class Views:
     async def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         async with self._engine.connect() as connection:
             return (await connection.execute(statement)).all()
+
+
+def _holding(search: str) -> Iterator[ColumnElement[bool]]:
+    """Whatever the case. The ledger's locale may know the case of ASCII alone, so the rest is spelled out."""
+    wanted = unicodedata.normalize("NFC", search).lower()
+    spellings = (re.escape(each) if each.isascii() else f"(?:{each}|{each.upper()})" for each in wanted)
+    yield listing.c.words.regexp_match("".join(spellings))
+    trigrams = (wanted[start : start + 3] for start in range(len(wanted) - 2))
+    if indexed := [each for each in trigrams if all(one.isascii() or one == one.upper() for one in each)]:
+        yield func.correlation.trigrams(listing.c.words, type_=ARRAY(Text)).contains(indexed)

@@ -1,0 +1,84 @@
+"""What keeps other sites out of a browser's gateway, on loopback too.
+
+There are no cookies and no CORS headers, so another site can neither send a credential nor read an answer.
+"""
+
+import ipaddress
+import re
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from workcore.gateway import sessions
+from workcore.gateway.problems import problem
+from workcore.runtime.settings import Settings
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+WEBHOOKS = "/hooks/"
+"""Each delivery is signed, and a tunnel's name changes from day to day."""
+SESSIONS_MAY_POST = re.compile(r"/v1/(works|works/[^/]+/steering|approvals/[^/]+|dead-letters/[^/]+/replay)")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._settings = app, settings
+        public = [urlsplit(str(settings.public_url)).hostname or ""] if settings.public_url else []
+        self._names = {name.lower() for name in (settings.host, *settings.allowed_hosts, *public)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        # As it was sent, which is what the routes match.
+        path = scope["raw_path"].decode("latin-1")
+        refusal = self._check_host(scope, path) or self._open_session(scope, path)
+        await (refusal or self._app)(scope, receive, with_headers)
+
+    def _check_host(self, scope: Scope, path: str) -> Response | None:
+        """A site can point a name of its own at this address, and its pages would then count as ours."""
+        name = re.sub(r":\d*$", "", Headers(scope=scope).get("host", "")).lower()
+        if name in self._names or not _can_be_registered(name) or path.startswith(WEBHOOKS):
+            return None
+        remedy = "set WORKCORE_PUBLIC_URL to its address, or list the name in WORKCORE_ALLOWED_HOSTS"
+        return problem(421, f"This gateway does not answer to the name {name[:255]}; {remedy}.")
+
+    def _open_session(self, scope: Scope, path: str) -> Response | None:
+        """Past here, a session is the token that it was made from."""
+        headers = MutableHeaders(scope=scope)
+        credential = headers.get("authorization", "").removeprefix("Bearer ")
+        if not credential.startswith(sessions.PREFIX):
+            return None
+        if (token := sessions.unseal(self._settings, credential)) is None:
+            detail = "This session has ended; run `workcore ui` to sign in again."
+            return problem(401, detail, {"WWW-Authenticate": "Bearer"})
+        if not (
+            scope["method"] == "GET" or (scope["method"] == "POST" and SESSIONS_MAY_POST.fullmatch(path))
+        ):
+            return problem(403, "A console's session can only read, start and steer; use a token for this.")
+        headers["authorization"] = f"Bearer {token}"
+        return None
+
+
+def _can_be_registered(name: str) -> bool:
+    """Nobody outside can own an address, or a name without a dot, such as `localhost` or a container's."""
+    try:
+        ipaddress.ip_address(name.strip("[]"))
+    except ValueError:
+        return "." in name
+    return False

@@ -1,0 +1,120 @@
+"""The console: its files, its sign-in, and the documents that are shaped for its pages."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
+from fastapi.responses import FileResponse
+
+from workcore.contracts.config import PRESETS, Config
+from workcore.contracts.config_rules import flow_names
+from workcore.contracts.console import (
+    Board,
+    ConsoleSession,
+    Lane,
+    ProfileEntry,
+    ProjectEntry,
+    SignInCode,
+    Whoami,
+)
+from workcore.contracts.views import ENDINGS, Status, WorkSummary
+from workcore.gateway import sessions
+from workcore.gateway.callers import Calling
+from workcore.gateway.parts import Parts
+from workcore.gateway.routes.works import Filter
+
+router = APIRouter(tags=["console"])
+
+FOLDER = Path(__file__).parent.parent / "console"
+# Not left to the system's own table, since a browser runs a module only if its type is right.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+FILES = {
+    path.relative_to(FOLDER).as_posix(): path for path in FOLDER.rglob("*") if path.suffix in MEDIA_TYPES
+}
+# Asked for one by one, so that many of one status never crowd out the few that need a person.
+STATUSES = [("blocked",), ("waiting",), ("queued",), ("running",), ENDINGS]
+
+
+@router.get("/", include_in_schema=False)
+async def page() -> Response:
+    return FileResponse(FOLDER / "index.html")
+
+
+@router.get("/console/{name:path}", include_in_schema=False)
+async def file(name: str) -> Response:
+    if name not in FILES:
+        raise HTTPException(404, "The console has no such file; it starts at /.")
+    return FileResponse(FILES[name], media_type=MEDIA_TYPES[FILES[name].suffix])
+
+
+@router.post("/v1/console/codes")
+async def offer_code(request: Request, caller: Calling, parts: Parts) -> SignInCode:
+    """A code that signs one browser in as the caller, at `/#/sign-in?code=CODE`."""
+    token = request.headers["authorization"].partition(" ")[2].strip()
+    return await sessions.offer(parts.host.bus, sessions.seal(parts.host.settings, token))
+
+
+@router.post("/v1/console/sessions")
+async def redeem_code(code: Annotated[str, Body(embed=True, max_length=100)], parts: Parts) -> ConsoleSession:
+    """Needs no token: the code stands for one."""
+    if (session := await sessions.redeem(parts.host.bus, code)) is None:
+        raise HTTPException(
+            403, "This link was used already, or has expired; run `workcore ui` for a new one."
+        )
+    return ConsoleSession(session=session)
+
+
+@router.get("/v1/console/whoami")
+async def whoami(caller: Calling) -> Whoami:
+    return Whoami(name=caller.actor.name, space=caller.space, now=datetime.now(UTC))
+
+
+@router.get("/v1/board")
+async def board(
+    caller: Calling,
+    parts: Parts,
+    status: Status | None = None,
+    project: Filter = None,
+    search: Filter = None,
+    limit: Annotated[int, Query(ge=1, le=1000, description="For each lane.")] = 25,
+) -> Board:
+    """The newest Works in lanes. What needs a person comes first."""
+    lanes: dict[str, list[WorkSummary]] = {name: [] for name in Board.model_fields}
+    for statuses in [(status,)] if status else STATUSES:
+        # Of those that wait, only some need a person, and only their summaries tell which.
+        most = 1000 if statuses == ("waiting",) else limit
+        found = await parts.views.page(
+            caller.space, {"status": statuses, "project": project}, search, most + 1, None
+        )
+        for work in found.works:
+            lanes[_lane_of(work)].append(work)
+    for works in lanes.values():
+        works.sort(key=lambda work: work.opened_at or datetime.now(UTC), reverse=True)
+    return Board(**{name: Lane(works=each[:limit], more=len(each) > limit) for name, each in lanes.items()})
+
+
+@router.get("/v1/catalog")
+async def catalog(caller: Calling, parts: Parts) -> list[ProjectEntry]:
+    """The projects, each with the flows and profiles that a request may choose."""
+    own, projects = await parts.views.configurations(caller.space)
+    return [_project(name, own, config) for name, config in sorted(projects.items())]
+
+
+def _lane_of(work: WorkSummary) -> str:
+    if work.finished:
+        return "finished"
+    if work.needs_person:
+        return "needs_person"
+    return "running" if work.status == "running" else "waiting"
+
+
+def _project(name: str, *layers: Config) -> ProjectEntry:
+    profiles = {each: ProfileEntry(name=each, harness=each, configured=False) for each in PRESETS}
+    for layer in layers:
+        for each, profile in layer.profiles.items():
+            below = profiles.get(each, ProfileEntry(name=each))
+            harness = None if profile.command else profile.harness or below.harness
+            profiles[each] = ProfileEntry(name=each, harness=harness, model=profile.model or below.model)
+    flows = dict.fromkeys(flow for layer in layers for flow in flow_names(layer))
+    return ProjectEntry(name=name, flows=list(flows), profiles=list(profiles.values()))
