@@ -1,9 +1,14 @@
 """The exit codes, and the errors that lead to them."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
+from workcore.cli.terminal import err
 from workcore.client import Refused, WorkcoreError
 from workcore.contracts.views import WorkSummary
+from workcore.embedded.errors import StackError
 
 
 class Code(IntEnum):
@@ -22,9 +27,14 @@ class Blocked(WorkcoreError):
     """Something is missing that only a person can supply."""
 
 
-def code_for(error: Exception) -> Code:
+@contextmanager
+def explaining_errors() -> Iterator[None]:
     """Whatever is not the input's fault, such as a gateway that does not answer, blocks."""
-    return Code.BAD_INPUT if isinstance(error, BadInput | Refused) else Code.BLOCKED
+    try:
+        yield
+    except (WorkcoreError, StackError) as error:
+        err.tell(("error: ", "bold red"), str(error))
+        sys.exit(Code.BAD_INPUT if isinstance(error, BadInput | Refused) else Code.BLOCKED)
 
 
 def code_of(work: WorkSummary) -> Code:

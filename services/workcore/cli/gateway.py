@@ -1,18 +1,22 @@
 """The way to the gateway: the embedded stack's, or the one at `WORKCORE_URL`."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import httpx
 from pydantic import ValidationError
 
 from workcore.cli.exits import BadInput
+from workcore.cli.terminal import err
 from workcore.client import Client, Unreachable
 from workcore.embedded.errors import MissingPrograms
 from workcore.embedded.launcher import connection, remote
 
 Result = TypeVar("Result")
 
+NOTICEABLE_SECONDS = 0.5
 BRIEF_SECONDS = 3
 OUTAGE_SECONDS = 300
 
@@ -21,12 +25,24 @@ def embedded() -> bool:
     return remote() is None
 
 
+@contextmanager
+def _explaining_a_delay() -> Iterator[None]:
+    notice = threading.Timer(NOTICEABLE_SECONDS, err.tell, [("Starting Workcore's services…", "dim")])
+    if err.is_terminal:
+        notice.start()
+    try:
+        yield
+    finally:
+        notice.cancel()
+
+
 class Gateway:
     """A client that can outlive a restart of what it talks to."""
 
     def __init__(self) -> None:
         try:
-            self._connect()
+            with _explaining_a_delay():
+                self._connect()
         except MissingPrograms as missing:
             from workcore.cli.doctor import offer
 

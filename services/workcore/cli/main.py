@@ -1,16 +1,13 @@
 """The `workcore` program: which commands there are, and how it ends when one of them cannot go on."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
 from typing import Annotated
 
 import typer
-
-from workcore.cli.exits import code_for
-from workcore.cli.terminal import err, line
-from workcore.client import WorkcoreError
-from workcore.embedded.errors import StackError
 
 # Each command is a function of this package, as `module:function`. Only the one that runs is imported.
 COMMANDS = {
@@ -29,6 +26,8 @@ COMMANDS = {
         "diff": "output:diff",
         "logs": "output:logs",
         "events": "events:events",
+        "stats": "stats:stats",
+        "ui": "ui:ui",
     },
     "Steer": {
         "say": "steer:say",
@@ -85,11 +84,23 @@ def application(wanted: str | None = None) -> typer.Typer:
     return app
 
 
+def _load_quickly(wanted: str | None) -> typer.Typer:
+    """A short command spends nearly all its time on imports, which leave no garbage worth looking for."""
+    gc.disable()
+    # httpx imports a command line of its own if it can, with Click and Pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    app = application(wanted)
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
+    return app
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        application(next(iter(sys.argv[1:]), None))(prog_name="workcore")
-    except (WorkcoreError, StackError) as error:
-        err.print(line(("error: ", "bold red"), str(error)), soft_wrap=True)
-        sys.exit(code_for(error))
+    app = _load_quickly(next(iter(sys.argv[1:]), None))
+    from workcore.cli.exits import explaining_errors
+
+    with explaining_errors():
+        app(prog_name="workcore")

@@ -41,8 +41,6 @@ def tell_result(screen: Screen, work: WorkState) -> None:
         delivered = checkpoint and (work.status == "completed" or work.head != checkpoint.commit)
         size = f"  ({phrases.size(checkpoint.change)})" if checkpoint and delivered else ""
         screen.tell("Branch: ", (work.branch, "bold"), size)
-    elif work.status == "completed":
-        screen.tell("Nothing changed, so there is no branch.")
     if work.pull_request:
         screen.tell(f"Pull request: {work.pull_request}")
     if checkpoint is None:
@@ -122,6 +120,8 @@ def next_steps(work: WorkState) -> Iterator[tuple[str, str]]:
         case "pick":
             yield command("pick", key), "deliver it"
         case "capability" | "login" | "fix":
+            if work.awaits == "fix" and (launches := story.launches(work)):
+                yield command("logs", key, launches[-1].id), "read the last log"
             yield command("retry", key), "once that is mended"
             yield command("cancel", key), "give it up"
         case _ if not pending(work):

@@ -45,16 +45,27 @@ def diff(key: WorkKey, as_json: AsJson = False) -> None:
 
 
 def tell_diff(screen: Screen, patch: Iterable[bytes]) -> None:
-    style = ""
-    at_start = True
-    for text in _decoded(patch):
-        pieces = []
-        for piece in re.findall(r"[^\n]+\n?|\n", text):
-            if at_start:
-                style = next((style for starts, style in _DIFF_STYLES if piece.startswith(starts)), "")
-            at_start = piece.endswith("\n")
-            pieces.append((piece, style))
-        screen.tell(*pieces, end="")
+    encoded = False
+    for lines in _whole_lines(patch):
+        shown = []
+        for each in lines:
+            encoded = encoded and not each.startswith("diff ")
+            if not encoded:
+                style = next((style for starts, style in _DIFF_STYLES if each.startswith(starts)), "")
+                shown.append((f"{each}\n", style))
+            encoded = encoded or each == "GIT binary patch"
+        screen.tell(*shown, end="")
+
+
+def _whole_lines(chunks: Iterable[bytes]) -> Iterator[list[str]]:
+    """Those that each chunk completes. A patch ends with a newline, so nothing is left over."""
+    begun: list[str] = []
+    for text in _decoded(chunks):
+        complete, newline, rest = text.rpartition("\n")
+        if newline:
+            yield "".join([*begun, complete]).split("\n")
+            begun = []
+        begun.append(rest)
 
 
 def logs(

@@ -1,6 +1,6 @@
 """`workcore why`: the chain of decisions, in the words of the services that made them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Annotated
@@ -19,9 +19,11 @@ _PLUMBING = frozenset(
     {
         "work.requested",
         "steering.requested",
+        "work.steered",
         "survey.requested",
         "runner.surveyed",
         "attempt.started",
+        "attempt.stopping",
         "permission.asked",
         "permission.answered",
         "cleanup.requested",
@@ -57,14 +59,22 @@ def why(
 def _explain(gateway: Gateway, key: str, links: Sequence[Explanation]) -> None:
     latest = gateway.ask(lambda client: client.work(key))
     out.tell((latest.key, "bold"), "  ", phrases.status(latest), f"  {latest.title}")
-    told = [link for link in links if link.kind not in _PLUMBING]
-    told.sort(key=lambda link: link.generation or latest.generation)
+    told = sorted(_worth_telling(links), key=lambda link: link.generation or latest.generation)
     for generation, its_links in groupby(told, lambda link: link.generation or latest.generation):
         work = latest if generation == latest.generation else gateway.client.work(key, generation=generation)
         if latest.generation > 1:
             out.heading((f"Generation {generation}", "underline"))
         for chapter in _chapters(list(its_links), {each.id: each for each in story.launches(work)}):
             _tell(chapter)
+
+
+def _worth_telling(links: Sequence[Explanation]) -> Iterator[Explanation]:
+    """Of the decisions that one event caused, a steering is made last, but explains the others."""
+    for _, decided in groupby(links, lambda link: (link.service, link.cause)):
+        together = sorted(decided, key=lambda link: link.kind != "steering.settled")
+        repeated = ["work.parked"] if any(link.kind == "approval.requested" for link in together) else []
+        telling = (link for link in together if link.kind not in _PLUMBING and link.kind not in repeated)
+        yield from (next(same) for _, same in groupby(telling, lambda link: link.reason))
 
 
 def _chapters(links: Sequence[Explanation], launches: Mapping[str, Launch]) -> list[Chapter]:
