@@ -134,6 +134,11 @@ def test_rounds_are_bounded():
     assert kernel.launched.count("review") == 2 and "limits.rounds" in kernel.work.reason
 
 
+def test_a_reviewer_that_always_changes_the_tree_is_not_asked_for_ever():
+    kernel = Kernel().run(review=[turn("passed", changed=True)] * 99)
+    assert (kernel.launched.count("review"), kernel.work.status) == (6, "failed")
+
+
 def test_a_round_that_changes_nothing_ends_the_loop():
     kernel = Kernel().run(
         review=[turn("failed")] * 9, execute=[turn("passed"), turn("passed", changed=False)]

@@ -93,9 +93,10 @@ def assert_truly_at_rest(kernel):
     scripts([*ENDINGS, HANG, HANG, turn("rate_limited"), turn("rate_limited"), ASKS]),
     st.lists(st.tuples(st.integers(0, 120), st.sampled_from(ACTIONS)), max_size=8),
     st.sampled_from(FLOWS),
+    st.lists(st.sampled_from([{"reason": "Refused."}, {"reason": "Moved.", "moved": True}]), max_size=2),
     st.integers(),
 )
-def test_every_work_finishes_or_says_truly_what_it_waits_for(script, steerings, flows, seed):
+def test_every_work_finishes_or_says_truly_what_it_waits_for(script, steerings, flows, deliveries, seed):
     push = Action(kind="execute", title="git push", digest="d")
     for role, endings in script.items():
         script[role] = [
@@ -105,6 +106,7 @@ def test_every_work_finishes_or_says_truly_what_it_waits_for(script, steerings, 
             for n, each in enumerate(endings)
         ]
     kernel = Kernel(seed=seed, flows=flows).start(script=script, settle=False)
+    kernel.runner.deliveries = deliveries
     while not kernel.of(e.WorkOpened):
         kernel.step()
     for delay, action in steerings:

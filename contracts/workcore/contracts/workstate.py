@@ -5,6 +5,7 @@ from typing import Literal
 
 from workcore.contracts.base import Model
 from workcore.contracts.capabilities import Verdict
+from workcore.contracts.events.requests import Origin
 from workcore.contracts.evidence import Action, Artifact, Checkpoint, Claim, Outcome, Usage
 from workcore.contracts.handoff import Handoff, Note
 from workcore.contracts.resolution import Objective
@@ -93,6 +94,7 @@ class Source(Model):
 
 class WorkState(WorkSummary):
     objective: Objective
+    origin: Origin | None = None
     flow: str
     steps: list[str] = []
     """The names of the built-in flow's steps."""

@@ -4,6 +4,8 @@ from workcore.contracts.events import Data, FlowEnded, StepEnded, StepRequested,
 from workcore.contracts.resolution import Flow
 from workcore.runtime.decider import Draft
 
+MAX_REPEATS = 5
+
 
 class Cursor(Draft):
     flow: Flow
@@ -13,6 +15,8 @@ class Cursor(Draft):
     """The tree that each step last passed on."""
     sent_back: tuple[int, str | None] | None = None
     """The step that last failed, and the tree that it failed on."""
+    repeats: int = 0
+    """How often the last steps ran again because the tree had changed under them."""
 
 
 def following(data: Data) -> StepRequested | FlowEnded | None:
@@ -44,13 +48,22 @@ def _after_pass(cursor: Cursor, ended: StepEnded) -> StepRequested | FlowEnded:
         cursor.sent_back = None
     if cursor.at < len(steps):
         return _request(cursor, ended.number + 1, f"After {name} comes {steps[cursor.at].name}.")
+    return _after_last(cursor, ended)
 
-    # A person may have edited the workspace in between, and a result counts only for the tree that it saw.
+
+def _after_last(cursor: Cursor, ended: StepEnded) -> StepRequested | FlowEnded:
+    """A person may have edited the workspace in between, and a result counts only for the tree it saw."""
+    steps = cursor.flow.steps
     writers = [index for index, step in enumerate(steps) if step.role in cursor.flow.writers]
     for index in range(max(writers, default=-1) + 1, len(steps)):
-        if cursor.passed_on[index] not in (None, ended.tree):
-            cursor.at = index
-            return _request(cursor, ended.number + 1, f"The tree changed after {steps[index].name} saw it.")
+        if cursor.passed_on[index] in (None, ended.tree):
+            continue
+        changed = f"The tree changed after {steps[index].name} saw it"
+        if cursor.repeats == MAX_REPEATS:
+            remedy = "if a reading role leaves files behind, have Git ignore them"
+            return FlowEnded(passed=False, steps=ended.number, reason=f"{changed}, time and again; {remedy}.")
+        cursor.at, cursor.repeats = index, cursor.repeats + 1
+        return _request(cursor, ended.number + 1, f"{changed}.")
     return FlowEnded(passed=True, steps=ended.number, reason="Every step passed.")
 
 

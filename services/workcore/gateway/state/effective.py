@@ -81,6 +81,7 @@ class Generation:
         work = WorkState(
             **dict(summary),
             objective=opened.objective,
+            origin=opened.origin,
             flow=flow.name,
             steps=[step.name for step in flow.steps],
             attempts=attempts,
