@@ -68,6 +68,13 @@ def test_an_answer_that_a_lost_attempt_may_have_used_is_not_given_again():
     assert grants(kernel) == [[], []]
 
 
+def test_an_answer_that_overtakes_its_question_counts():
+    kernel = Kernel(**GATED)
+    with kernel.holding(e.ApprovalRequested):
+        answer(kernel.run(), "approve")
+    assert kernel.work.status == "completed"
+
+
 def test_expiry_counts_as_no():
     kernel = asking()
     kernel.wait(hours=24.1)
@@ -83,10 +90,9 @@ def test_an_approval_is_answered_only_through_its_own_work():
         .steer("approve", key="other", approval="a1")
         .steer("approve", approval="b2")
     )
-    assert (
-        not kernel.of(e.ApprovalDecided)
-        and [each.applied for each in kernel.of(e.SteeringSettled)] == [False] * 2
-    )
+    kernel.wait(seconds=3)
+    assert [each.applied for each in kernel.of(e.SteeringSettled)] == [False, False]
+    assert not kernel.of(e.ApprovalDecided)
 
 
 @pytest.mark.parametrize("action", ["cancel", "say"])

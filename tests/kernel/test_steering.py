@@ -153,6 +153,12 @@ def test_say_on_a_completed_work_continues_its_branch_with_what_was_learned():
     assert kernel.state(generation=1).head == "of-tree-1.2"
 
 
+def test_only_the_words_that_opened_a_generation_title_its_commit():
+    kernel = Kernel(**SOLO).run(execute=[turn("needs_input"), turn("failed"), turn("needs_input")])
+    kernel.steer("say", "Down").steer("retry").steer("say", "Yes")
+    assert kernel.of(e.DeliveryRequested)[1].message.startswith("Fix the rounding\n")
+
+
 def test_retry_on_a_failed_work_brings_its_open_findings_and_a_new_allowance():
     kernel = Kernel(limits={"rounds": 1}).run(review=[turn("failed")]).steer("retry")
     assert len(kernel.tasks[4].handoff.memory.findings) == 1

@@ -117,8 +117,9 @@ def _request_pull_request(life: Life, commit: str) -> PullRequestRequested:
 def _commit_message(life: Life, result: Result) -> str:
     assert life.about is not None
     title = life.work.objective.title
-    if life.work.inheritance.branch_exists and life.memory.messages:
-        title = life.memory.messages[-1].text.strip().partition("\n")[0]
+    opening = [note.text for note in life.memory.messages if note.at == 0]
+    if life.work.inheritance.branch_exists and opening:
+        title = opening[0].strip().partition("\n")[0]
     if result.status == "failed":
         title = f"Unfinished: {title}"
     subject = title if len(title) <= 72 else f"{title[:71].rstrip()}…"

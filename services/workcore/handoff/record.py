@@ -100,11 +100,16 @@ def remember(life: Life, live: Live, ended: AttemptEnded) -> None:
 
 
 def bequest(life: Life) -> Memory:
-    """For the next generation, whose launches are counted from the start again."""
+    """For the next generation, whose launches are counted from the start again.
+
+    At -1, all of this comes before the words that open that generation, which are at 0.
+    """
     memory = current(life)
     names = ("messages", "progress", "decisions", "open_questions")
     return memory.model_copy(
-        update={name: [each.model_copy(update={"at": 0}) for each in getattr(memory, name)] for name in names}
+        update={
+            name: [each.model_copy(update={"at": -1}) for each in getattr(memory, name)] for name in names
+        }
     )
 
 

@@ -16,6 +16,7 @@ from workcore.contracts.events import (
     Data,
     FlowEnded,
     StepRequested,
+    WorkClosed,
     WorkFinished,
     WorkOpened,
     WorkRebound,
@@ -64,6 +65,7 @@ class Generation:
             return latest
         changes: dict[str, object] = {"generation": opened.work.generation, "opened_at": opened.time}
         changes |= {"requested_by": opened.data.actor.name, "awaits": None, "until": None, "step": None}
+        changes["closed"] = bool(self.of(WorkClosed))
         for finished in self.of(WorkFinished):
             data = finished.data
             changes |= dict(data.standing) | {"status": data.status, "reason": data.reason}
