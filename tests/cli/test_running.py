@@ -55,6 +55,14 @@ def test_a_piped_diff_gives_the_delivered_tree(workcore, done, tmp_path):
     )
 
 
+def test_a_diff_leaves_out_binary_content_that_holds_a_secret(workcore):
+    config = solo(s.turn(s.shell(r"""printf '\0%s' "$KEY" > blob"""), s.verdict("pass")))
+    config["profiles"]["agent"]["env"] = {"KEY": {"secret": "env:KEY"}}
+    place = {"cwd": workcore.repository(config), "env": {"KEY": "not for the diff"}}
+    assert "holds a secret" in workcore("run", "Spill", "--key", "spill", code=3, **place).stdout
+    assert workcore("diff", "spill").stdout.endswith("Binary files /dev/null and b/blob differ\n")
+
+
 @pytest.mark.parametrize("arguments", ["ls", "show", "why", "logs", "diff", "show --handoff"])
 def test_what_agents_and_users_wrote_stays_text_on_a_terminal(terminal, done, arguments):
     with terminal(*arguments.split(), KEY) as screen:

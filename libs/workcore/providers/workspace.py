@@ -96,8 +96,13 @@ class Workspaces(Protocol):
     def read(self, project: str, artifact: Artifact) -> bytes:
         """The content, verified against its digest."""
 
-    def diff(self, project: str, base: str, head: str, offset: int, limit: int) -> bytes:
-        """At most `limit` bytes of the patch. Fewer means that it ends there."""
+    def diff(
+        self, project: str, base: str, head: str, offset: int, limit: int, secrets: Collection[str] = ()
+    ) -> bytes:
+        """At most `limit` bytes of the patch. Fewer means that it ends there.
+
+        It has binary content too, unless the change holds one of the secrets.
+        """
 
     def audit(self, site: Site, artifacts: Sequence[Artifact], environ: Mapping[str, str]) -> Audit: ...
 

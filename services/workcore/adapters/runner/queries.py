@@ -3,6 +3,7 @@
 import asyncio
 import tempfile
 import time
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from typing import IO
 
@@ -103,8 +104,8 @@ class Desk:
         """Masking moves every offset after it, so the patch is masked once and read from a spool."""
         key = (query.project, query.base, query.head)
         if key not in self._diffs:
-            masker = Masker(await self._station.secrets.known(query.project))
-            spool = await asyncio.to_thread(self._spool, query, masker)
+            secrets = await self._station.secrets.known(query.project)
+            spool = await asyncio.to_thread(self._spool, query, secrets)
             if self._diffs.setdefault(key, spool) is not spool:
                 spool.close()
             if len(self._diffs) > OPEN_DIFFS:
@@ -113,12 +114,12 @@ class Desk:
             self._diffs.pop(key).close()
         return reply
 
-    def _spool(self, query: ReadDiff, masker: Masker) -> IO[bytes]:
-        stream, offset, diff = masker.stream(), 0, self._station.workspaces.diff
+    def _spool(self, query: ReadDiff, secrets: Collection[str]) -> IO[bytes]:
+        stream, offset, diff = Masker(secrets).stream(), 0, self._station.workspaces.diff
         with ExitStack() as failing:
             spool = failing.enter_context(tempfile.TemporaryFile(dir=self._station.folders.root))
             while True:
-                piece = diff(query.project, query.base, query.head, offset, DIFF_PIECE_BYTES)
+                piece = diff(query.project, query.base, query.head, offset, DIFF_PIECE_BYTES, secrets)
                 offset += len(piece)
                 if len(piece) < DIFF_PIECE_BYTES:
                     spool.write(stream.flush(piece))

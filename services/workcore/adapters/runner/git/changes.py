@@ -36,7 +36,7 @@ def summarize(mirror: Mirror, base: str, head: str, linked: Collection[str]) -> 
     )
 
 
-def patch(mirror: Mirror, base: str, head: str, offset: int, limit: int) -> bytes:
+def patch(mirror: Mirror, base: str, head: str, offset: int, limit: int, secrets: Collection[str]) -> bytes:
     if not all(is_object_id(each) and mirror.has(each) for each in (base, head)):
         raise WorkspaceError("this runner no longer has that change; see the Work's branch instead")
     # Kept until its last page is read, so that a long patch is computed once.
@@ -47,7 +47,9 @@ def patch(mirror: Mirror, base: str, head: str, offset: int, limit: int) -> byte
     except FileNotFoundError:
         file = tempfile.NamedTemporaryFile(dir=cached.parent, delete=False)  # noqa: SIM115
         git = mirror.git.configured({"core.quotePath": "false"})
-        git.run(*_DIFF, "--patch", "--find-renames", base, head, stdout=file)
+        # Binary content is encoded, so no mask would find a secret in it.
+        binary = [] if holding_secrets(mirror, base, head, secrets) else ["--binary"]
+        git.run(*_DIFF, "--patch", *binary, "--find-renames", base, head, stdout=file)
         Path(file.name).replace(cached)
     with file:
         file.seek(offset)

@@ -153,8 +153,10 @@ class GitWorkspaces:
         return content
 
     @_explained()
-    def diff(self, project: str, base: str, head: str, offset: int, limit: int) -> bytes:
-        return changes.patch(self._mirror(project), base, head, offset, limit)
+    def diff(
+        self, project: str, base: str, head: str, offset: int, limit: int, secrets: Collection[str] = ()
+    ) -> bytes:
+        return changes.patch(self._mirror(project), base, head, offset, limit, secrets)
 
     @_explained()
     def audit(self, site: Site, artifacts: Sequence[Artifact], environ: Mapping[str, str]) -> Audit:
