@@ -1,5 +1,6 @@
 """The way to the gateway: the embedded stack's, or the one at `WORKCORE_URL`."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -70,10 +71,12 @@ class Gateway:
 
     def _connect(self) -> Client:
         url, token, _ = connection()
-        if not (token.isascii() and token.isprintable()):
-            raise BadInput("WORKCORE_TOKEN holds characters that no token has; copy it again")
+        space = os.environ.get("WORKCORE_SPACE", "").strip()
+        for variable, value in (("WORKCORE_TOKEN", token), ("WORKCORE_SPACE", space)):
+            if not (value.isascii() and value.isprintable()):
+                raise BadInput(f"{variable} holds characters that it cannot have; set it again")
         try:
-            self.client = Client(url, token)
+            self.client = Client(url, token, space or None)
         except httpx.InvalidURL as error:
             raise BadInput(f"WORKCORE_URL is no URL ({error}); write it as https://HOST:PORT") from None
         return self.client

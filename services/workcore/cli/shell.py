@@ -10,6 +10,8 @@ import tty
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import tenacity
+
 from workcore.cli import phrases
 from workcore.cli.exits import Blocked
 from workcore.cli.following import states
@@ -79,16 +81,19 @@ def _raw_terminal() -> Iterator[None]:
 
 
 def _type(client: Client, key: str, shell: str) -> None:
-    told = None
-    # Once the shell is over there is nobody to type to; its output's end tells the user so.
-    with suppress(WorkcoreError, OSError):
+    # A busy shell refuses keys for a while. One that is over ends its output, and with that this program.
+    patiently = tenacity.retry(
+        retry=tenacity.retry_if_exception_type(WorkcoreError), wait=tenacity.wait_fixed(RESIZE_SECONDS)
+    )
+    type_in, told = patiently(client.type_in_shell), None
+    with suppress(OSError):
         while True:
             columns, rows = size = shutil.get_terminal_size()
             if size != told:
                 told = size
-                client.type_in_shell(key, shell, b"", (columns, rows))
+                type_in(key, shell, b"", (columns, rows))
             if select.select([STDIN], [], [], RESIZE_SECONDS)[0]:
                 keys = os.read(STDIN, 4096)
-                client.type_in_shell(key, shell, keys or b"\nexit\n")
+                type_in(key, shell, keys or b"\nexit\n")
                 if not keys:
                     return
