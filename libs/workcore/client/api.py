@@ -26,9 +26,11 @@ from workcore.contracts.views import (
 # The larger contracts are imported by the methods that need them, so that `ls` starts quickly.
 if TYPE_CHECKING:
     from workcore.contracts.config import Config
+    from workcore.contracts.console import SignInCode
     from workcore.contracts.events.requests import Request, Steering
     from workcore.contracts.resolution import Resolution
     from workcore.contracts.signals import Hookup
+    from workcore.contracts.stats import Stats
     from workcore.contracts.workstate import HandoffView, WorkState
 
 LONG_POLL_SECONDS = 25
@@ -63,6 +65,18 @@ class Client:
 
     def overview(self) -> Overview:
         return Overview.model_validate_json(self._get("/status"))
+
+    def stats(self, *, days: int | None = None, project: str | None = None) -> Stats:
+        """By profile, for the last 30 days unless told otherwise."""
+        from workcore.contracts.stats import Stats
+
+        return Stats.model_validate_json(self._get("/stats", days=days, project=project))
+
+    def sign_in_code(self) -> SignInCode:
+        """A code that signs one browser in to the console, as this token's holder."""
+        from workcore.contracts.console import SignInCode
+
+        return SignInCode.model_validate_json(self._send("POST", "/console/codes"))
 
     def apply(self, config: Config, project: str | None = None) -> Applied:
         """Put a project's configuration in force; with no project, the space's own."""
