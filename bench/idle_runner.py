@@ -31,7 +31,9 @@ async def serve(host: Host, passes: Callable[[events.AttemptPlanned], bool] = bo
 
     space, revision = host.settings.space, time.time_ns() // 1000
     offer = Offer(sandboxes=[ABLE])
-    hello = events.RunnerReported(runner=NAME, boot=NAME, revision=revision, offer=offer, slots=1, interval=1e5)
+    hello = events.RunnerReported(
+        runner=NAME, boot=NAME, revision=revision, offer=offer, slots=1, interval=1e5
+    )
     async with host.bus.hearing(f"runner-{space}-{NAME}", [orders_for(space, NAME)], obey):
         await host.bus.publish(new_event(hello, Address(space=space), service=SERVICE, key=str(revision)))
         yield
@@ -67,7 +69,9 @@ def _ended(order: events.AttemptPlanned, task: AgentTask, passed: bool) -> event
         changed=writes,
         claim=Claim(verdict="pass" if passed else "fail", summary="Nothing was asked of a model."),
         artifacts=[
-            Artifact(type=kind, uri=f"git:{BASE}", digest="a" * 64, size=1, producer=order.attempt, revision=BASE)
+            Artifact(
+                type=kind, uri=f"git:{BASE}", digest="a" * 64, size=1, producer=order.attempt, revision=BASE
+            )
             for kind in kinds
         ],
         session=Session(id=order.attempt, resumable=True, workspace="/idle"),

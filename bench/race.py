@@ -54,7 +54,9 @@ def crew_of(system: str, processes: int, on: Servers) -> Iterator[Crew]:
         crew = Crew([], pids)
         for number in range(processes):
             command = [sys.executable, "-m", f"bench.systems.{system}"]
-            worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environ)
+            worker = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environ
+            )
             crew.workers = [*crew.workers, stack.enter_context(worker)]
             pids.append(worker.pid)
             crew.run(5, 1, slice(number, None))  # One at a time, since each sets up its own tables.

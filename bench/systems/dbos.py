@@ -20,7 +20,14 @@ def work() -> None:
 
 if __name__ == "__main__":
     url = os.environ["WORKCORE_DATABASE_URL"]
-    DBOS(config={"name": "bench", "system_database_url": url, "log_level": "ERROR", "executor_id": str(os.getpid())})
+    DBOS(
+        config={
+            "name": "bench",
+            "system_database_url": url,
+            "log_level": "ERROR",
+            "executor_id": str(os.getpid()),
+        }
+    )
     DBOS.launch()
     obey(in_threads(work))
     DBOS.destroy()

@@ -21,7 +21,9 @@ if __name__ == "__main__":
     with ConnectionPool(os.environ["WORKCORE_DATABASE_URL"], max_size=20, kwargs=options) as pool:
         saver = PostgresSaver(pool)
         saver.setup()
-        builder = StateGraph(State).add_sequence([(name, lambda _, name=name: {"last": name}) for name in STEPS])
+        builder = StateGraph(State).add_sequence(
+            [(name, lambda _, name=name: {"last": name}) for name in STEPS]
+        )
         graph = builder.add_edge(START, STEPS[0]).compile(checkpointer=saver)
 
         def work() -> None:

@@ -34,7 +34,9 @@ class Asker:
     async def over_nats(self, key: str) -> None:
         event = {"specversion": "1.0", "type": "workcore.work.requested.v1", "source": "bench", "id": key}
         body = json.dumps(event | {"data": {"key": key, "objective": self.objective}}).encode()
-        await self.host.bus.nats.request("workcore.intake.bench", body, 60, headers={"Content-Type": CONTENT_TYPE})
+        await self.host.bus.nats.request(
+            "workcore.intake.bench", body, 60, headers={"Content-Type": CONTENT_TYPE}
+        )
 
     async def over_http(self, key: str) -> None:
         (await self.http.post("/works", json={"key": key, "objective": self.objective})).raise_for_status()
@@ -65,7 +67,9 @@ class Asker:
 
 @asynccontextmanager
 async def kernel(
-    settings: Settings, objective: str = "Fix the rounding in invoice totals", runner: Service = idle_runner.serve
+    settings: Settings,
+    objective: str = "Fix the rounding in invoice totals",
+    runner: Service = idle_runner.serve,
 ) -> AsyncIterator[Asker]:
     headers = {"Authorization": f"Bearer {settings.secret('owner_token')}"}
     async with (

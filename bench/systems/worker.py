@@ -8,7 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 STEPS = [
     "open",
-    *(f"{role}_{step}" for role in ("plan", "execute", "review") for step in ("resolve", "prepare", "run", "hand_off")),
+    *(
+        f"{role}_{step}"
+        for role in ("plan", "execute", "review")
+        for step in ("resolve", "prepare", "run", "hand_off")
+    ),
     "publish",
     "clean_up",
 ]
