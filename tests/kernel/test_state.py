@@ -4,6 +4,7 @@ import pytest
 
 from tests.kernel.runner import HANG, turn
 from tests.kernel.world import Kernel
+from workcore.contracts.events import FlowEnded, StepRequested
 from workcore.contracts.events.signals import ObjectiveDrifted
 from workcore.contracts.evidence import Claim
 from workcore.contracts.queries import Reply
@@ -24,6 +25,16 @@ def test_a_claim_that_tests_pass_conflicts_with_a_failed_check_of_that_tree(said
 def test_a_check_of_an_older_tree_does_not_count():
     [conflict] = Kernel().run(review=[HANG, HANG]).steer("open").steer("resume").work.conflicts
     assert conflict.kind == "stale" and "Check test" in conflict.text
+
+
+def test_an_engine_that_passes_a_work_whose_check_failed_is_contradicted():
+    kernel = Kernel(flows={"default": {"engine": "temporal", "run": "x"}}).run(test=[turn("failed")])
+    for data in (StepRequested(number=1, check="test"), FlowEnded(passed=True, steps=1)):
+        kernel.tell(data, WORK, "engine")
+    kernel.settle()
+    assert [each.text for each in kernel.work.conflicts] == [
+        "Check test failed, but the flow passed the Work."
+    ]
 
 
 def test_an_issue_that_changed_is_a_conflict_and_the_snapshot_stays():

@@ -188,6 +188,12 @@ def test_siblings_wait_until_one_is_picked():
     assert kernel.state("b").attempts[1].profile == "codex"
 
 
+def test_a_rebinding_cannot_swap_the_flows_engine():
+    kernel = Kernel().run(plan=[HANG])
+    kernel.configure(flows={"default": {"engine": "temporal", "run": "x"}})
+    assert [each.code for each in kernel.steer("retry").of(e.WorkRejected)] == ["conflict"]
+
+
 def test_a_repeated_request_joins_open_or_finished():
     kernel = Kernel().run(plan=[HANG]).start()
     kernel.end("passed")

@@ -32,6 +32,8 @@ def in_the_ledger(work: WorkState, writers: list[str]) -> Iterator[Conflict]:
     for who, judge in latest.items():
         if judge.outcome == "passed" and work.checkpoint and judge.tree != work.checkpoint.tree:
             yield Conflict(kind="stale", text=f"{who} passed an older tree, and does not count for this one.")
+        elif judge.outcome == "failed" and work.status == "completed":
+            yield Conflict(kind="claim", text=f"{who} failed, but the flow passed the Work.")
 
 
 def with_git(work: WorkState, delivered: str | None, audit: Reply) -> Iterator[Conflict]:
