@@ -28,7 +28,9 @@ HEADERS = {
 }
 WEBHOOKS = "/hooks/"
 """Each delivery is signed, and a tunnel's name changes from day to day."""
-SESSIONS_MAY_POST = re.compile(r"/v1/(works|works/[^/]+/steering|approvals/[^/]+|dead-letters/[^/]+/replay)")
+SESSIONS_MAY = re.compile(
+    r"GET .*|POST /v1/(works|works/[^/]+/steering|approvals/[^/]+)|(POST|DELETE) /v1/dead-letters/.+"
+)
 
 
 class Guard:
@@ -67,9 +69,7 @@ class Guard:
         if (token := sessions.unseal(self._settings, credential)) is None:
             detail = "This session has ended; run `workcore ui` to sign in again."
             return problem(401, detail, {"WWW-Authenticate": "Bearer"})
-        if not (
-            scope["method"] == "GET" or (scope["method"] == "POST" and SESSIONS_MAY_POST.fullmatch(path))
-        ):
+        if not SESSIONS_MAY.fullmatch(f"{scope['method']} {path}"):
             return problem(403, "A console's session can only read, start and steer; use a token for this.")
         headers["authorization"] = f"Bearer {token}"
         return None

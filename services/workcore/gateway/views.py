@@ -1,4 +1,4 @@
-"""Reading the views that correlation and the resolver export."""
+"""Reading the views that correlation exports."""
 
 import re
 import unicodedata
@@ -9,8 +9,7 @@ from sqlalchemy import ColumnElement, Executable, Row, Text, cast, column, func,
 from sqlalchemy.dialects.postgresql import ARRAY, JSON
 from sqlalchemy.ext.asyncio import AsyncEngine
 
-from workcore.contracts.base import Model, clean
-from workcore.contracts.config import Config
+from workcore.contracts.base import clean
 from workcore.contracts.envelope import Event, decode
 from workcore.contracts.events import Data
 from workcore.contracts.views import ENDINGS, Overview, WorkPage, WorkSummary
@@ -32,16 +31,6 @@ history = table("history", column("key"), column("event"), schema="correlation")
 approvals = table("approvals", column("key"), column("work"), schema="correlation")
 boards = table("boards", column("key"), column("overview"), schema="correlation")
 dead_letters = table("dead_letters", column("space"), schema="correlation")
-spaces = table("spaces", column("key"), column("body"), schema="resolver")
-
-
-class _Applied(Model):
-    config: Config = Config()
-
-
-class _Space(Model):
-    own: _Applied = _Applied()
-    projects: dict[str, _Applied] = {}
 
 
 class Record(NamedTuple):
@@ -93,12 +82,6 @@ class Views:
             works=[WorkSummary.model_validate(row.summary) for row in rows[:limit]],
             next=rows[limit - 1].position.encode().hex() if len(rows) > limit else None,
         )
-
-    async def configurations(self, space: str) -> tuple[Config, dict[str, Config]]:
-        """The space's own, and each project's, as they were applied."""
-        rows = await self.rows(select(spaces.c.body).where(spaces.c.key == f"space:{space}"))
-        applied = _Space.model_validate_json(rows[0].body) if rows else _Space()
-        return applied.own.config, {name: each.config for name, each in applied.projects.items()}
 
     async def work_awaiting(self, space: str, approval: str) -> str | None:
         rows = await self.rows(

@@ -23,7 +23,7 @@ FACTS = """
     CREATE TABLE attempt_facts (
         space text COLLATE "C", key text COLLATE "C", generation integer, attempt integer, runner text,
         planned_at timestamptz, role text, profile text, harness text, round integer, resumed boolean,
-        ended_at timestamptz, outcome text, model text, changed boolean, seconds float8,
+        ended_at timestamptz, outcome text, prompted boolean, model text, changed boolean, seconds float8,
         input_tokens numeric, output_tokens numeric, cached_tokens numeric, usd float8,
         lost_at timestamptz,
         PRIMARY KEY (space, key, generation, attempt, runner)
@@ -97,6 +97,10 @@ COLUMNS_BY_EVENT = {
     "attempt.ended": {
         "ended_at": "at",
         "outcome": "data ->> 'outcome'",
+        "prompted": """
+            data ->> 'outcome' <> 'refused'
+            AND (data ->> 'outcome' <> 'stopped' OR data #>> '{session,id}' IS NOT NULL)
+        """,
         "model": "data ->> 'model'",
         "changed": "(data ->> 'changed')::boolean",
         "seconds": "(data ->> 'seconds')::float8",
@@ -117,11 +121,11 @@ VIEWS = """
         FROM generation_facts WHERE NOT rehearsal;
 
     CREATE VIEW analytics.attempts AS
-        SELECT space, key, generation, project, attempt, role, profile, harness, model, runner, round, resumed,
-               planned_at, least(ended_at, lost_at) AS ended_at,
+        SELECT space, key, generation, project, attempt, role, profile, harness, model, runner, round,
+               resumed, planned_at, least(ended_at, lost_at) AS ended_at,
                CASE WHEN lost_at < coalesce(ended_at, 'infinity') THEN 'lost' ELSE outcome END AS outcome,
-               changed, seconds, input_tokens, output_tokens, cached_tokens, attempt_facts.usd,
-               status AS generation_status
+               coalesce(prompted, true) AS prompted, changed, seconds,
+               input_tokens, output_tokens, cached_tokens, attempt_facts.usd, status AS generation_status
         FROM attempt_facts JOIN generation_facts USING (space, key, generation)
         WHERE planned_at IS NOT NULL;
 
@@ -139,7 +143,7 @@ VIEWS = """
             SELECT (array_agg(profile ORDER BY planned_at DESC) FILTER (WHERE changed))[1] AS profile,
                    CASE WHEN count(usd) = count(*) THEN coalesce(sum(usd), 0) END AS usd
             FROM attempt_facts
-            WHERE (space, key) = (merged.space, merged.key) AND planned_at IS NOT NULL
+            WHERE (space, key) = (merged.space, merged.key) AND planned_at IS NOT NULL AND prompted IS NOT false
               AND generation > coalesce(span.previous, 0) AND generation <= span.last
         ) AS spent
         WHERE merged_at IS NOT NULL AND generation = span.last;

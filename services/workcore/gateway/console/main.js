@@ -1,6 +1,7 @@
 // Signs in, shows the page that the address names, and reads it again whenever something happens.
 //
-// A page exports `load(route)`, `view(data, route)` and `title(data)`.
+// A page exports `load(route)`, `view(data, route)` and `title(data)`. It may export `hasClocks`, to be
+// drawn each second, and `follows(subject, route)`, to say which events it is read again for.
 
 import { get, isSignedIn } from "./lib/api.js";
 import { h, render } from "./lib/dom.js";
@@ -48,6 +49,7 @@ async function readPage() {
   if (reading !== readings) return;
   const hasMoved = shown && !isSame;
   shown = result;
+  main.classList.remove("loading");
   draw();
   if (hasMoved) {
     scrollTo(0, 0);
@@ -68,7 +70,11 @@ async function readFrame() {
 
 function run() {
   const [refreshPage, refreshFrame] = [paced(readPage), paced(readFrame)];
-  addEventListener("hashchange", () => (here().page === "sign-in" ? location.reload() : readPage()));
+  addEventListener("hashchange", () => {
+    if (here().page === "sign-in") return location.reload();
+    main.classList.add("loading");
+    return readPage();
+  });
   addEventListener("stale", refreshPage);
   document.addEventListener("visibilitychange", () => document.hidden || refreshPage());
   listen(({ connected, subject }) => {
@@ -77,7 +83,7 @@ function run() {
     refreshFrame();
     if (!document.hidden && (pageOf(here()).follows?.(subject, here()) ?? true)) refreshPage();
   });
-  setInterval(() => document.hidden || draw(), 1_000);
+  setInterval(() => !document.hidden && pageOf(here()).hasClocks && draw(), 1_000);
   obeyKeys();
   draw();
   readFrame();

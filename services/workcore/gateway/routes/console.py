@@ -97,8 +97,10 @@ async def board(
 @router.get("/v1/catalog")
 async def catalog(caller: Calling, parts: Parts) -> list[ProjectEntry]:
     """The projects, each with the flows and profiles that a request may choose."""
-    own, projects = await parts.views.configurations(caller.space)
-    return [_project(name, own, config) for name, config in sorted(projects.items())]
+    roster = await parts.rosters.of(caller.space)
+    return [
+        _project(name, roster.own.config, roster.projects[name].config) for name in sorted(roster.projects)
+    ]
 
 
 def _lane_of(work: WorkSummary) -> str:

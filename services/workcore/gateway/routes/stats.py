@@ -16,12 +16,14 @@ router = APIRouter(prefix="/v1", tags=["stats"])
 PROFILES = text("""
     WITH ended AS (
         SELECT role, profile, outcome, round, seconds, usd, generation_status,
-               1 = row_number() OVER (PARTITION BY key, generation, role, profile ORDER BY attempt DESC) AS last
+               attempt = max(attempt) OVER (PARTITION BY key, generation, role, profile) AS last
         FROM analytics.attempts
-        WHERE space = :space AND planned_at >= :since AND outcome IS NOT NULL AND :project IN ('', project)
+        WHERE space = :space AND planned_at >= :since AND :project IN ('', project)
+          AND outcome IS NOT NULL AND prompted
     )
     SELECT role, profile, count(*) AS attempts,
-           avg((outcome = 'passed')::int) FILTER (WHERE outcome NOT IN ('stopped', 'needs_input')) AS pass_rate,
+           avg((outcome = 'passed')::int)
+               FILTER (WHERE outcome NOT IN ('stopped', 'needs_input')) AS pass_rate,
            avg((generation_status = 'completed')::int)
                FILTER (WHERE last AND generation_status <> 'cancelled') AS completion_rate,
            avg(round) FILTER (WHERE last) AS rounds,

@@ -65,6 +65,8 @@ function patch(node, tree) {
     if (name.startsWith("on")) node[name] = value;
     else if (value == null || value === false) node.removeAttribute(name);
     else node.setAttribute(name, value === true ? "" : value);
+    // Once a field has been used, its attributes no longer say what it shows.
+    if (name === "selected" || (name === "value" && node !== document.activeElement)) node[name] = value;
   }
   // A custom element draws its own content.
   if (!tree.tag.includes("-")) patchChildren(node, tree.children);

@@ -1,5 +1,8 @@
 // Times, sizes and costs in a few words.
 
+const TIME = new Intl.DateTimeFormat([], { timeStyle: "medium" });
+const DATE_AND_TIME = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
 let clockError = 0;
 
 /** Times come from the gateway's clock, so they are compared with it. */
@@ -29,12 +32,12 @@ export function ago(time) {
 export function clock(time) {
   const date = new Date(time);
   const isToday = date.toDateString() === new Date().toDateString();
-  return date.toLocaleString([], isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+  return (isToday ? TIME : DATE_AND_TIME).format(date);
 }
 
 export function cost(usd, known = true) {
   if (usd == null) return "unknown";
-  const sum = usd > 0 && usd < 0.005 ? "<$0.01" : usd.toLocaleString("en", { style: "currency", currency: "USD" });
+  const sum = usd > 0 && usd < 0.005 ? "<$0.01" : DOLLARS.format(usd);
   return known ? sum : `${sum} + unknown`;
 }
 

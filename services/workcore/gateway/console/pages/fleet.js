@@ -1,44 +1,50 @@
 // What Works run on, and what has gone wrong with it.
 
-import { get, post } from "../lib/api.js";
+import { get, post, request } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clock } from "../lib/phrases.js";
 import { linkToWork } from "../lib/route.js";
-import { action } from "../parts/forms.js";
+import { action, ask } from "../parts/forms.js";
 import { badge, code, sentence, since, table } from "../parts/pieces.js";
+
+const SHOWN_LETTERS = 50;
 
 export const title = () => "Fleet";
 
 export async function load() {
-  const [status, projects] = await Promise.all([get("status"), get("catalog")]);
-  // Not everybody may read them, and the rest of the page does not depend on it.
-  const letters = status.dead_letters ? await get("dead-letters").catch((problem) => problem) : [];
+  const reading = [get("status"), get("catalog"), get("dead-letters", { limit: SHOWN_LETTERS })];
+  const [status, projects, letters] = await Promise.all(reading);
   return { ...status, projects, letters };
 }
 
-export function view({ runners, cooldowns, stuck, projects, letters, dead_letters: dead }) {
+export function view({ runners, cooldowns, stuck, troubles, projects, letters, dead_letters: dead }) {
   const profiles = projects.flatMap(({ name, profiles }) => {
     const configured = profiles.filter((each) => each.configured);
     return (configured.length ? configured : profiles).map((each) => ({ ...each, project: name }));
   });
-  const sections = [
+  const faults = [
     section("Stuck clean-ups", STUCK, stuck, "None. Everything that was due has been removed."),
-    Array.isArray(letters)
-      ? section("Dead letters", LETTERS, letters, "None. Every message could be handled.")
-      : section("Dead letters", LETTERS, [], `There are ${dead}. ${letters.message}`),
+    section("Dead letters", LETTERS, letters, "None. Every message could be handled.", dead),
+  ];
+  const usual = [
     section("Runners", RUNNERS, runners, "No runner has reported. `workcore serve runner` starts one."),
     section("Cool-downs", COOLDOWNS, cooldowns, "None. No profile has hit a rate limit."),
     section("Profiles", PROFILES, profiles, "No project is configured yet."),
   ];
-  const isTroubled = stuck.length || dead;
-  return [h("div.toolbar", h("h1", "Fleet")), isTroubled ? sections : [sections.slice(2), sections.slice(0, 2)]];
+  const trouble = ([name, why]) =>
+    h("section.callout.bad", h("h2", `Connection ${name} does not work`), h("p", sentence(why)));
+  return [
+    h("div.toolbar", h("h1", "Fleet")),
+    Object.entries(troubles).map(trouble),
+    stuck.length || dead ? [faults, usual] : [usual, faults],
+  ];
 }
 
-function section(heading, columns, rows, otherwise) {
+function section(heading, columns, rows, otherwise, total = rows.length) {
   return h(
     "section.group",
     { key: heading, "aria-label": heading },
-    h("h2", heading, h("span.tally", rows.length)),
+    h("h2", heading, h("span.tally", total)),
     rows.length ? table(heading, columns, rows, (row) => row.id) : h("p.none", sentence(otherwise)),
   );
 }
@@ -75,5 +81,18 @@ const LETTERS = {
   Subject: (letter) => code(letter.subject),
   Why: (letter) => letter.reason,
   When: (letter) => since(letter.at),
-  Action: (letter) => action("Replay", () => post(`dead-letters/${letter.id}/replay`, {})),
+  Actions: (letter) =>
+    h(
+      "div.buttons",
+      action("Replay", () => post(`dead-letters/${letter.id}/replay`, {})),
+      h("button", { onclick: () => askToDiscard(letter) }, "Discard…"),
+    ),
 };
+
+function askToDiscard({ id, subject }) {
+  const send = () => request(`dead-letters/${id}`, { method: "DELETE" });
+  ask(
+    { subject: id, title: "Discard this letter?", confirm: "Discard", tone: "danger", send },
+    h("p.soft", code(subject), " will never be handled."),
+  );
+}

@@ -3,35 +3,31 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { cost, count, duration, number } from "../lib/phrases.js";
-import { adjust } from "../lib/route.js";
-import { empty, select, table } from "../parts/pieces.js";
+import { filter, projectFilter } from "../parts/filters.js";
+import { empty, table } from "../parts/pieces.js";
 
 const PERIODS = ["7", "30", "90", "365"].map((days) => [days, `Last ${days} days`]);
+const FRESH_MS = 60_000;
+let readAt = 0;
 
 export const title = () => "Stats";
 
-/** Sums over weeks move slowly, so they are not read again for each Work's events. */
-export const follows = (subject) => !subject;
+/** Sums over weeks move slowly, so they are not read again for each event. */
+export const follows = () => Date.now() - readAt > FRESH_MS;
 
 export async function load({ days, project }) {
+  readAt = Date.now();
   const [stats, projects] = await Promise.all([get("stats", { days, project }), get("catalog")]);
   return { ...stats, projects };
 }
 
 export function view({ profiles, merges, merges_by_profile: byProfile, projects }, route) {
-  const filter = (name, label, options, usual) =>
-    select(
-      { id: name, "aria-label": label, onchange: ({ target }) => adjust({ [name]: target.value }) },
-      options,
-      route[name] ?? usual,
-    );
-  const names = [["", "All projects"], ...projects.map((each) => each.name)];
   return [
     h(
       "div.toolbar",
       h("h1", "Which agent to use"),
-      projects.length > 1 && filter("project", "Project", names, ""),
-      filter("days", "Period", PERIODS, "30"),
+      projectFilter(projects, route.project),
+      filter("days", "Period", PERIODS, route.days ?? "30"),
     ),
     profiles.length || merges.merged
       ? [[...Map.groupBy(profiles, (each) => each.role)].map(role), merged(merges, byProfile), NOTES]

@@ -25,6 +25,8 @@ const tabOf = (route) => TABS.get(route.tab) ?? attempt;
 
 export const title = ({ work }) => work.title;
 
+export const hasClocks = true;
+
 export const follows = (subject, route) => !subject || subject === route.key;
 
 export async function load(route) {
@@ -75,7 +77,7 @@ function summary(work, latest) {
       Cost: spent && h("span", { title: tokens(work.usage) }, cost(work.usage.usd, work.cost_known)),
       Change: change?.files > 0 && [count(change.files, "file"), " ", diff.tally(change)],
       Branch: code(work.branch),
-      "Pull request": outside(work.pull_request, "Open ↗"),
+      "Pull request": outside(work.pull_request, `${work.pull_request_state ?? "open"} ↗`),
       Generation: latest.generation > 1 && generations(work, latest),
     }),
   );

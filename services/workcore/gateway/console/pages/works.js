@@ -4,7 +4,8 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { cost, joined } from "../lib/phrases.js";
 import { adjust, linkToWork, linkWith } from "../lib/route.js";
-import { empty, select, sentence, since, statusBadge, table } from "../parts/pieces.js";
+import { filter, projectFilter } from "../parts/filters.js";
+import { empty, sentence, since, statusBadge, table } from "../parts/pieces.js";
 
 const LANES = { needs_person: "Needs a person", running: "Running", waiting: "Waiting", finished: "Finished" };
 const STATUSES = ["blocked", "waiting", "queued", "running", "completed", "failed", "cancelled"];
@@ -28,12 +29,6 @@ export function view({ board, projects }, route) {
 }
 
 function toolbar(projects, route) {
-  const filter = (name, label, all, options) =>
-    select(
-      { id: name, "aria-label": label, onchange: ({ target }) => adjust({ [name]: target.value }) },
-      [["", all], ...options],
-      route[name] ?? "",
-    );
   const choice = (view, words) =>
     h("a", { href: linkWith({ view }), "aria-current": view === (route.view ?? "") && "true" }, words);
   const oninput = ({ target }) => adjust({ search: target.value });
@@ -42,8 +37,8 @@ function toolbar(projects, route) {
     "div.toolbar",
     h("h1", "Works"),
     h("input", { id: "search", ...search, value: route.search ?? "", oninput, autocomplete: "off" }),
-    filter("status", "Status", "Any status", STATUSES),
-    projects.length > 1 && filter("project", "Project", "All projects", projects.map((each) => each.name)),
+    filter("status", "Status", [["", "Any status"], ...STATUSES], route.status),
+    projectFilter(projects, route.project),
     h("nav.switch", { "aria-label": "View" }, choice("", "Board"), choice("table", "Table")),
   );
 }

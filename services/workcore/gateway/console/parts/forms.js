@@ -55,8 +55,8 @@ function onceFor(element, values) {
   return unanswered.get(element).once;
 }
 
-/** A button that is a whole form. */
-export const action = (words, send) => form(`action.${words.toLowerCase()}`, send, h("button", words));
+/** A button that is a whole form. One that takes another's place and `id` gets its focus too. */
+export const action = (words, send, id) => form(words.toLowerCase(), send, h("button", { id }, words));
 
 /** Opens the dialog. Opened again for the same `subject`, it still holds what was typed. */
 export function ask({ subject, title, confirm, tone = "primary", send }, ...fields) {

@@ -13,20 +13,19 @@ export function view({ path, work, chosen }) {
   if (!chosen) return h("p.none", "Nothing has been launched yet.");
   const name = chosen.role ? `Attempt ${chosen.id}` : chosen.id;
   const log = (follow) => `${path}/logs/${chosen.id}?${query({ generation: work.generation, follow })}`;
-  return [
+  const hasClaims = Boolean(chosen.role && chosen.outcome);
+  return h(
+    "div.attempt",
+    h("section.panel", h("h2", "Facts", h("small", "seen by Workcore")), facts(name, chosen)),
+    hasClaims && h("section.panel.claims", h("h2", "Claims", h("small", "said by the agent")), claims(chosen)),
     h(
-      "div.columns",
-      h("section.panel", h("h2", "Facts", h("small", "seen by Workcore")), facts(name, chosen)),
-      chosen.role && h("section.panel.claims", h("h2", "Claims", h("small", "said by the agent")), claims(chosen)),
-    ),
-    h(
-      "section.group",
+      "section.group.output",
       h("h2", "Output", !chosen.outcome && badge("running", "live"), downloadButton(log(), `${chosen.id}.log`)),
       chosen.started_at || chosen.outcome
         ? streamed("Output", log(true), !chosen.outcome)
         : h("p.none", "It has not started yet."),
     ),
-  ];
+  );
 }
 
 function facts(name, launch) {
@@ -36,8 +35,7 @@ function facts(name, launch) {
     [name]: joined(launch.lane, launch.who, launch.harness !== launch.who && launch.harness, launch.model),
     Outcome: badge(state, spaced(state)),
     "Why it began": sentence(launch.why),
-    // Where it only repeats the agent, it stands among the claims.
-    "Why it ended": launch.reason !== launch.claim?.summary && sentence(launch.reason),
+    "Why it ended": sentence(launch.reason),
     Command: code(launch.command),
     "Exit code": launch.exit_code,
     Session: joined(launch.continuation, launch.differed?.length && `differed in ${launch.differed.join(", ")}`),
@@ -50,8 +48,8 @@ function facts(name, launch) {
   });
 }
 
-function claims({ claim, outcome }) {
-  if (!claim) return h("p.soft", outcome ? "It ended without a word." : "None until it ends.");
+function claims({ claim }) {
+  if (!claim) return h("p.soft", "It ended without a word.");
   return details({
     Verdict: claim.verdict ? badge(claim.verdict, spaced(claim.verdict)) : "none given",
     Summary: claim.summary,

@@ -7,7 +7,12 @@ import { badge, code, sentence, table } from "../parts/pieces.js";
 export const label = "Capabilities";
 
 const gap = (kind) => (each) =>
-  h("p", `${kind}: `, code(each.name), " ", sentence(each.evidence), " ", h("strong", sentence(each.remedy)));
+  h(
+    "div.titled",
+    h("p", h("strong", kind), " ", code(each.name), each.evidence && [" (", sentence(each.evidence), ")"]),
+    each.remedy && h("p", "Remedy: ", sentence(each.remedy)),
+    each.bypasses.length > 0 && h("p", `Known bypasses: ${each.bypasses.join("; ")}`),
+  );
 
 function verdictOf({ plan, degraded }) {
   if (!plan) return badge("blocked");
@@ -22,7 +27,7 @@ const COLUMNS = {
     each.unsupported.map(gap("Missing")),
     each.degraded.map(gap("Accepted without")),
     each.missed.map(gap("Preferred")),
-    h("p.soft", each.effective.join(", ")),
+    h("small", `Effective: ${each.effective.join(", ")}`),
   ],
 };
 

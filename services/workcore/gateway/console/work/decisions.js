@@ -12,7 +12,7 @@ export async function load({ path, work }) {
   const kinds = new Map(chain.map((each) => [each.id, each.kind]));
   const columns = {
     When: (each) => h("time", clock(each.time)),
-    What: (each) => h("div.titled", h("strong", each.kind), h("small", each.service)),
+    What: (each) => [h("strong", each.kind), " ", h("small", each.service)],
     Why: (each) => h("span.words", sentence(each.reason)),
     After: (each) => h("small", kinds.get(each.cause)),
   };

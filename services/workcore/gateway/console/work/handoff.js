@@ -1,4 +1,4 @@
-// The handoff, exactly as an attempt's agent got it.
+// The handoff, as an attempt's agent got it.
 
 import { get, remember } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -12,12 +12,14 @@ export async function load({ path, work, chosen }) {
   return attempt && remember(`${path} ${work.revision} handoff ${attempt}`, () => get(`${path}/handoff`, which));
 }
 
-export function view(_, handoff) {
+export function view({ work }, handoff) {
   if (!handoff) return h("p.none", "No agent has been given a handoff yet.");
   const { attempt, role, digest } = handoff.record;
+  const isResumed = work.attempts.some((each) => each.id === attempt && each.continuation === "resume");
   return h(
     "section.group",
     h("h2", `What attempt ${attempt} was given, to ${role}`, h("small", "digest ", code(digest.slice(0, 12)))),
+    isResumed && h("p.soft", "It resumed its session, so its prompt held only what was new of this."),
     h("pre.text.whole", handoff.markdown),
   );
 }

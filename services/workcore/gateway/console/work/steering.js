@@ -9,13 +9,13 @@ const sending = (work, action) => (values, once) =>
   post(`${workPath(work.key)}/steering`, { ...values, action }, { once });
 
 export function steering(work) {
-  const button = (words) => action(words, sending(work, words.toLowerCase()));
+  const button = (words, id) => action(words, sending(work, words.toLowerCase()), id);
   if (work.finished_at) return h("div.buttons", button("Retry"));
   return h(
     "div.buttons",
     work.awaits === "pick" && button("Pick"),
     (work.status === "blocked" || work.awaits === "quota") && button("Retry"),
-    button(work.awaits === "resume" ? "Resume" : "Pause"),
+    button(work.awaits === "resume" ? "Resume" : "Pause", "pause"),
     h("button", { key: "hand over", onclick: () => askToHandOver(work) }, "Hand over…"),
     h("button", { key: "cancel", onclick: () => askToCancel(work) }, "Cancel…"),
   );

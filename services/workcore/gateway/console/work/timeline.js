@@ -29,7 +29,7 @@ export function timeline(work, chosen) {
   if (!entries.length) return null;
   const lanes = [...new Set([...work.steps, ...entries.map((each) => each.lane)])];
   const rows = entries.map((each) => lanes.indexOf(each.lane));
-  entries.forEach((each, column) => (each.round ??= entries[column - 1]?.round ?? 1));
+  entries.forEach((each, column) => (each.round = Math.max(each.round ?? 1, entries[column - 1]?.round ?? 1)));
 
   const cell = (row) => (entry, column) => {
     const ends = [rows[column], rows[column - 1] ?? rows[column]];

@@ -1,0 +1,71 @@
+"""Only a token, or a code made with one, lets a browser in; and the page can run nothing but its own files."""
+
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import Error, expect
+
+import workcore.gateway.routes.console as routes
+from tests.console.browsing import window
+from workcore.embedded.state import StackFolder
+
+
+@pytest.fixture
+def token(workcore, client):
+    return StackFolder(workcore.home).running().token
+
+
+def test_ui_opens_a_link_that_signs_one_browser_in_and_holds_no_token(browser, stranger, workcore, token):
+    opener = workcore.folder / "opener"
+    opener.write_text('#!/bin/sh\nprintf %s "$1" > "$0.link"\n')
+    opener.chmod(0o755)
+    link = workcore("ui", env={"BROWSER": str(opener)}).stdout.strip()
+    assert Path(f"{opener}.link").read_text() == link
+    assert token not in link
+
+    stranger.goto(link)
+    expect(stranger.get_by_text("No Work yet")).to_be_visible()
+    assert "code" not in stranger.url
+    kept = stranger.context.storage_state()
+    assert kept["cookies"] == []
+    assert token not in str(kept)
+
+    with window(browser) as second:
+        second.goto(link)
+        expect(second.locator("output")).to_contain_text("This link was used already")
+
+
+def test_a_pasted_token_signs_in_until_signing_out(stranger, client, token):
+    stranger.goto(client.url)
+    stranger.get_by_label("Token").fill("wrong")
+    stranger.keyboard.press("Enter")
+    expect(stranger.locator("output")).to_contain_text("unknown or revoked")
+    stranger.get_by_label("Token").fill(f" {token} ")
+    stranger.keyboard.press("Enter")
+    expect(stranger.get_by_text("No Work yet")).to_be_visible()
+    assert token not in str(stranger.context.storage_state())
+
+    stranger.get_by_role("button", name="Sign out").click()
+    expect(stranger.get_by_label("Token")).to_be_visible()
+    assert stranger.context.storage_state()["origins"] == []
+
+
+def test_a_session_that_has_ended_leads_back_to_signing_in(page):
+    page.evaluate("localStorage.setItem('workcore.session', 'console.ended'); location.assign('#/fleet')")
+    expect(page.get_by_label("Token")).to_be_visible()
+
+
+def test_the_policy_stops_markup_and_inline_styles(browser, client):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(client.url)
+        with pytest.raises(Error, match="TrustedHTML"):
+            page.evaluate("document.body.innerHTML = '<b>planted</b>'")
+        page.evaluate("document.body.setAttribute('style', 'display: none')")
+        expect(page.get_by_label("Token")).to_be_visible()
+
+
+def test_the_files_name_no_other_host():
+    texts = "".join(path.read_text() for path in routes.FOLDER.rglob("*.*"))
+    assert set(re.findall(r"\w+://[\w./]+", texts)) == {"http://www.w3.org/2000/svg"}
