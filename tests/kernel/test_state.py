@@ -5,7 +5,7 @@ import pytest
 from tests.kernel.runner import HANG, turn
 from tests.kernel.world import Kernel
 from workcore.contracts.events import FlowEnded, StepRequested
-from workcore.contracts.events.signals import ObjectiveDrifted
+from workcore.contracts.events.signals import ObjectiveDrifted, PullRequestClosed
 from workcore.contracts.evidence import Claim
 from workcore.contracts.queries import Reply
 from workcore.gateway.state.conflicts import with_git
@@ -55,6 +55,14 @@ def test_an_issue_that_changed_is_a_conflict_and_the_snapshot_stays():
 )
 def test_git_is_compared_with_the_ledger(audit, kinds):
     assert [each.kind for each in with_git(Kernel().run().work, "tip", audit)] == kinds
+
+
+@pytest.mark.parametrize(("merged", "state"), [(True, "merged"), (False, "closed")])
+def test_what_became_of_the_pull_request_shows(merged, state):
+    kernel = Kernel().run()
+    kernel.tell(PullRequestClosed(alias="pr", merged=merged), WORK, "trackers")
+    kernel.settle()
+    assert kernel.work.pull_request_state == state
 
 
 def test_each_part_has_its_source_and_time():

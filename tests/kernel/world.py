@@ -9,6 +9,7 @@ from workcore.contracts import events as e
 from workcore.contracts.config import Config
 from workcore.contracts.envelope import Address, caused_by
 from workcore.contracts.identity import Actor
+from workcore.contracts.members import OWNER
 from workcore.correlation import service as correlation
 from workcore.gateway.state.effective import Generation
 from workcore.handoff import service as handoff
@@ -52,9 +53,9 @@ class Kernel(World):
 
     def configure(self, **config):
         self.config = self.config | config
-        self.tell(e.ConfigApplied(actor=ADA, project="app", config=Config(**self.config)), SPACE)
+        self.tell(e.ConfigApplied(actor=OWNER, project="app", config=Config(**self.config)), SPACE)
         self.settle()
-        assert not self.of(e.WorkRejected)
+        assert not self.of(e.WorkRejected), self.of(e.WorkRejected)
 
     def beat(self, runner=None, **how):
         runner = runner or self.runner

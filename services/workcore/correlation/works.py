@@ -15,6 +15,7 @@ from workcore.contracts.events import (
 )
 from workcore.contracts.events.attempts import AgentTask, CheckTask
 from workcore.contracts.events.base import Milestone
+from workcore.contracts.events.signals import PullRequestClosed
 from workcore.contracts.views import WorkSummary
 from workcore.runtime.decider import State
 
@@ -60,6 +61,8 @@ def _changes(work: Work, event: Event[Data]) -> Changes:
             }
         case PullRequestReported() if data.url:
             return {"pull_request": data.url}
+        case PullRequestClosed():
+            return {"pull_request_state": "merged" if data.merged else "closed"}
         case WorkClosed():
             return {"closed": True}
         case AttemptPlanned(task=task) if data.sequence > work.planned:
