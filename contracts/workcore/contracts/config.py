@@ -241,7 +241,7 @@ class Filter(Section):
 
 
 class Trigger(Section):
-    """Which signal starts which flow: one of `label`, `assignee`, `mention`, `command` and `session`."""
+    """Which signal starts which flow. With no pattern, that is a mention or an agent session."""
 
     model_config = ConfigDict(serialize_by_alias=True)
 

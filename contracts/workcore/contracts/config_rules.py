@@ -9,10 +9,13 @@ from pydantic import JsonValue
 
 from workcore.contracts.base import shorten
 from workcore.contracts.config import PRESETS, Config, Equipment, Profile, Step, as_written
+from workcore.contracts.connections import web_url
 from workcore.contracts.literal_secrets import Location, literal_secrets
 
 DEFAULT_ROLES = ("plan", "execute", "review")
 DEFAULT_FLOW = "default"
+KINDS = ("github", "gitlab", "gitea", "linear", "jira", "slack")
+_PATTERNS = ("label", "assignee", "mention", "command", "session")
 
 # Each role is judged with each of its profiles, and all the verdicts travel in one event.
 MAX_COUNTS = {
@@ -174,4 +177,17 @@ def _connections(config: Config) -> Iterator[Problem]:
     for index, trigger in enumerate(config.triggers):
         yield from _reference(("triggers", index, "from"), "connection", trigger.connection, connections)
         yield from _reference(("triggers", index, "flow"), "flow", trigger.flow, flow_names(config))
+        if sum(bool(getattr(trigger, pattern)) for pattern in _PATTERNS) > 1:
+            listed = ", ".join(f"`{pattern}`" for pattern in _PATTERNS)
+            yield Problem(("triggers", index), f"keep one of {listed}; write a trigger for each")
     yield from _reference(("deliver", "pull_request"), "connection", config.deliver.pull_request, connections)
+    if (forge := connections.get(config.deliver.pull_request or "")) and not forge.repo:
+        message = "pull requests need a connection to a forge, with its `repo: owner/name`"
+        yield Problem(("deliver", "pull_request"), message, needs_space=True)
+    for name, connection in connections.items():
+        here = ("connections", name)
+        if connection.kind not in KINDS and get_close_matches(connection.kind.lower(), KINDS, cutoff=0.8):
+            # Any other kind may be one that a package adds.
+            yield Problem((*here, "kind"), unknown("kind", connection.kind, KINDS))
+        elif connection.repo and not web_url(connection):
+            yield Problem(here, "add the forge's address, as in `url: https://git.example.com`", True)

@@ -109,3 +109,5 @@ class Hookup(Model):
     """When it was switched on. What people did before then starts nothing."""
     polled: AwareDatetime | None = None
     """Everything up to here has been looked at."""
+    trouble: Text | None = None
+    """Why it does not work at the moment."""

@@ -4,21 +4,30 @@ A provider only translates. Trust, triggers, repeats, order, retries and wording
 Calls block, may come from several threads at once, and give up within `TIMEOUT_SECONDS` a request.
 """
 
+import atexit
 import hashlib
 import hmac
 import re
+import ssl
+import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
+
+import httpx
 
 from workcore.contracts.config import Connection, Secret
 from workcore.contracts.signals import Issue, Person, Signal
 from workcore.providers.registry import installed
-from workcore.providers.secrets import reveal
+from workcore.providers.secrets import SecretUnavailable, reveal
 
 TIMEOUT_SECONDS = 20
+SECRET_SECONDS = 60
+"""How long a secret is kept, so that a store is not asked for each webhook and each call."""
 MARK = "<!-- workcore -->"
 """Ends a report in Markdown. The token may be a person's own, so the author alone does not tell ours."""
 
@@ -60,18 +69,53 @@ def failure(status: int, reason: str, retry_after: float | None = None) -> Track
     return Gone(reason) if status in (404, 410) else Declined(reason)
 
 
+class Response(Protocol):
+    """Of httpx or of requests."""
+
+    @property
+    def status_code(self) -> int: ...
+    @property
+    def headers(self) -> Mapping[str, str]: ...
+    @property
+    def text(self) -> str: ...
+
+
+def refusal(service: str, response: Response) -> TrackerError:
+    wait = response.headers.get("retry-after", "")
+    reason = f"{service} answered {response.status_code}: {' '.join(response.text[:300].split())}"
+    return failure(response.status_code, reason, float(wait) if wait.isdecimal() else None)
+
+
+@cache
+def http() -> httpx.Client:
+    """One pool for the process, as loading certificates is slow. Accounts share it, so it keeps no cookie."""
+    cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+    client = httpx.Client(timeout=TIMEOUT_SECONDS, verify=ssl.create_default_context(), cookies=cookies)
+    atexit.register(client.close)
+    return client
+
+
 @dataclass(frozen=True)
 class Account:
     """What a provider is made from. Making one reads no secret and calls nobody."""
 
     connection: Connection
     environ: Mapping[str, str] = field(repr=False)
+    _revealed: dict[str, tuple[float, str]] = field(default_factory=dict, repr=False, compare=False)
 
     def secret(self, name: Literal["token", "webhook_secret", "app_token"]) -> str:
         reference: Secret | None = getattr(self.connection, name)
         if reference is None:
             raise Misconfigured(f'the connection needs a `{name}`, such as {{secret: "env:NAME"}}')
-        return reveal(reference, self.environ).strip()
+        if name not in self._revealed or self._revealed[name][0] < time.monotonic():
+            try:
+                self._revealed[name] = (
+                    time.monotonic() + SECRET_SECONDS,
+                    reveal(reference, self.environ).strip(),
+                )
+            except SecretUnavailable as error:
+                raise Misconfigured(str(error)) from error
+        return self._revealed[name][1]
 
 
 class Delivery(NamedTuple):
@@ -212,6 +256,10 @@ def without_mention(text: str, login: str) -> tuple[str, bool]:
     pattern = re.compile(rf"(^ *>.*|```(?s:.*?)(?:```|\Z)|`[^`\n]*`)|{mention}", re.I | re.M)
     rest = pattern.sub(lambda found: found[1] or "", text)
     return rest.strip(), rest != text
+
+
+def number_of(key: str) -> int:
+    return int(re.split("[#!]", key)[-1])
 
 
 def escaped(text: str) -> str:

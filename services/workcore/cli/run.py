@@ -11,6 +11,7 @@ from workcore.cli import project as projects
 from workcore.cli.exits import BadInput
 from workcore.cli.following import follow_group_to_exit, follow_to_exit
 from workcore.cli.gateway import Gateway
+from workcore.cli.issues import names_an_issue, starts_on_the_forge
 from workcore.cli.options import AsJson, Project, validating
 from workcore.cli.project import Checkout
 from workcore.cli.terminal import Screen, command, err, out, print_json
@@ -25,7 +26,10 @@ START_SECONDS = 30
 
 def run(
     objective: Annotated[
-        str, typer.Argument(metavar="OBJECTIVE", help="What to achieve; `-` reads it from standard input.")
+        str,
+        typer.Argument(
+            metavar="OBJECTIVE", help="What to achieve, or an issue's URL; `-` reads standard input."
+        ),
     ],
     key: Annotated[
         str | None, typer.Option("--key", metavar="KEY", help="Name the Work, or join the one of that name.")
@@ -43,6 +47,8 @@ def run(
     """Start a Work and follow it. Ctrl-C detaches."""
     with validating():
         request = _request(objective, key=key, flow=flow, base=base, profile=profile, project=project)
+        if names_an_issue(request) and (key or each):
+            raise BadInput("an issue has one Work, under the issue's own key; leave out --key and --each")
         requests = [request] if each is None else _alternatives(request, each)
     screen = err if as_json else out
     gateway, keys = start(requests, projects.current(project), screen)
@@ -102,6 +108,8 @@ def _pinned(requests: Sequence[Request], checkout: Checkout) -> list[Request]:
     for request in requests:
         _must_know("flow", request.flow, flow_names(checkout.config))
         _must_know("profile", request.profile, profile_names(checkout.config))
+    if starts_on_the_forge(requests[0], checkout.config):
+        return [request.model_copy(update={"project": checkout.project}) for request in requests]
     commit, branch = checkout.base(requests[0].base)
     place = {"project": checkout.project, "base": commit, "base_branch": branch}
     return [request.model_copy(update=place) for request in requests]
@@ -114,6 +122,8 @@ def _must_know(kind: str, name: str | None, valid: Collection[str]) -> None:
 
 def _open(gateway: Gateway, request: Request) -> Answer:
     once = uuid.uuid4().hex
+    if names_an_issue(request):
+        return gateway.ask(lambda client: client.start_issue(request, once), patience=START_SECONDS)
     return gateway.ask(lambda client: client.start(request, once), patience=START_SECONDS)
 
 

@@ -4,6 +4,8 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
+MAX_HOOK_BYTES = 25 * 1024 * 1024
+"""The most that GitHub or GitLab sends."""
 
 
 class Edge:
@@ -12,13 +14,14 @@ class Edge:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         received = 0
+        limit = MAX_HOOK_BYTES if scope.get("path", "").startswith("/hooks/") else MAX_BODY_BYTES
 
         async def within_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > MAX_BODY_BYTES:
-                raise HTTPException(413, f"A request may have {MAX_BODY_BYTES:,} bytes; send less.")
+            if received > limit:
+                raise HTTPException(413, f"A request may have {limit:,} bytes; send less.")
             return message
 
         if scope["type"] == "http":

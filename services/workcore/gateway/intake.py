@@ -53,7 +53,9 @@ async def from_nats(host: Host, desk: Desk, message: Msg) -> bytes:
     """On `workcore.intake.<bot>`, or `workcore.intake.<bot>.<space>`. In an outage there is no answer."""
     bot, _, space = message.subject.removeprefix("workcore.intake.").partition(".")
     try:
-        caller = Caller(space or host.settings.space, Actor(name=bot))
+        # On a laptop only its one user can read the password of `bot`.
+        actor = Actor(name=bot, vouched="executor" if host.settings.embedded else None)
+        caller = Caller(space or host.settings.space, actor)
         answer = await take(desk, caller, message.headers or {}, message.data)
     except HTTPException as refusal:
         if isinstance(refusal, Malformed):

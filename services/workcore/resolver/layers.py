@@ -25,6 +25,7 @@ from workcore.contracts.config_rules import (
     role_names,
     unknown,
 )
+from workcore.contracts.connections import forge_of, web_url
 from workcore.contracts.events.requests import Choices
 from workcore.contracts.layering import leaves
 from workcore.contracts.resolution import Flow, Layer, Repository, Resolution
@@ -55,8 +56,7 @@ def resolve(
 ) -> Resolution:
     whole = merged(space, config)
     _refuse_what_is_wrong(whole, choices, guests)
-    if not whole.repository:
-        raise Unresolvable(f"project {project} has no repository; add `repository: URL` to its configuration")
+    repository = _repository(project, whole, choices)
 
     flow = _flow(whole, choices)
     everything = flow.engine is not None or choices.rehearsal is not None
@@ -75,9 +75,7 @@ def resolve(
 
     resolution = Resolution(
         project=project,
-        repository=Repository(
-            url=whole.repository, checkout=whole.repository if whole.repository.startswith("/") else None
-        ),
+        repository=repository,
         profiles={name: _profile(whole, name) for name in players},
         roles=roles,
         guests=_unique(guests),
@@ -103,6 +101,18 @@ def _refuse_what_is_wrong(config: Config, choices: Choices, guests: Sequence[str
     wrong += [unknown("profile", name, profiles) for name in asked if name and name not in profiles]
     if wrong:
         raise Unresolvable("\n".join(wrong[:MAX_PROBLEMS_TOLD]))
+
+
+def _repository(project: str, config: Config, choices: Choices) -> Repository:
+    url, forge = config.repository, forge_of(config)
+    checkout = url if url and url.startswith("/") else None
+    if forge and (url is None or (checkout and not choices.rehearsal)):
+        url = f"{web_url(forge)}/{forge.repo}.git"
+    if not url:
+        raise Unresolvable(f"project {project} has no repository; add `repository: URL` to its configuration")
+    # The forge's token serves no other repository.
+    token = forge.token if forge and url.removesuffix(".git") == f"{web_url(forge)}/{forge.repo}" else None
+    return Repository(url=url, token=token, checkout=checkout)
 
 
 def _unique(items: Iterable[Item]) -> list[Item]:

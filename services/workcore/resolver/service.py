@@ -1,19 +1,57 @@
 """The resolver's wiring."""
 
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from workcore.contracts.events import ConfigApplied, SteeringRequested, WorkFinished, WorkRequested
-from workcore.resolver import space, works
+from workcore.contracts import events
+from workcore.contracts.envelope import Event
+from workcore.contracts.events.signals import ConnectionPolled, SignalForwarded, SignalReceived
+from workcore.contracts.events.tokens import RevocationRequested, TokenRequested
+from workcore.resolver import aliases, hookups, space, works
 from workcore.runtime.decider import Decider, by_space, by_work
+from workcore.runtime.enrolment import enrolling
 from workcore.runtime.host import Host
 from workcore.runtime.service import deciding
 
-SPACE = Decider("space", space.Space, (ConfigApplied,), by_space, space.decide)
-WORK = Decider(
-    "work", works.Work, (WorkRequested, SteeringRequested, WorkFinished), by_work, works.decide, shares=SPACE
+
+def _by_own_key(event: Event[events.Data]) -> str | None:
+    return None if aliases.by_alias(event) else by_work(event)
+
+
+SPACE = Decider(
+    "space", space.Space, (events.ConfigApplied, TokenRequested, RevocationRequested), by_space, space.decide
 )
-DECIDERS = (SPACE, WORK)
+HOOKUPS = Decider(
+    "hookups",
+    hookups.Hookups,
+    (events.ConfigApplied, ConnectionPolled),
+    by_space,
+    hookups.decide,
+    shares=SPACE,
+    snapshots=True,
+)
+ALIAS = Decider(
+    "alias", aliases.Alias, (events.PullRequestReported, SignalReceived), aliases.by_alias, aliases.decide
+)
+WORK = Decider(
+    "work",
+    works.Work,
+    (
+        events.WorkRequested,
+        events.SteeringRequested,
+        events.PullRequestRequested,
+        events.WorkFinished,
+        SignalReceived,
+        SignalForwarded,
+    ),
+    _by_own_key,
+    works.decide,
+    shares=SPACE,
+)
+DECIDERS = (SPACE, HOOKUPS, ALIAS, WORK)
 
 
-def serve(host: Host) -> AbstractAsyncContextManager[object]:
-    return deciding(host, "resolver", DECIDERS)
+@asynccontextmanager
+async def serve(host: Host) -> AsyncIterator[None]:
+    async with deciding(host, "resolver", DECIDERS), enrolling(host.bus):
+        yield

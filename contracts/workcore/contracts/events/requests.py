@@ -11,6 +11,7 @@ from workcore.contracts.evidence import Checkpoint
 from workcore.contracts.handoff import Memory
 from workcore.contracts.identity import Actor, Key
 from workcore.contracts.resolution import Objective, ObjectiveText, Resolution
+from workcore.contracts.signals import Snapshot
 
 MAX_MESSAGE_CHARACTERS = 20_000
 
@@ -58,19 +59,22 @@ class Request(Choices):
     """May be left out where the space has only one."""
 
 
+class Origin(Model):
+    """The issue or thread that a Work answers to."""
+
+    connection: Name
+    target: Text
+
+
 class WorkRequested(Data, Request):
     """Somebody asks for a Work."""
 
     kind = "work.requested"
     actor: Actor = Actor(name="unknown")
     """Set by the gateway from the token or the subject, whatever the sender wrote."""
-
-
-class Origin(Model):
-    """The issue or thread that a Work answers to."""
-
-    connection: Name
-    target: Text
+    origin: Origin | None = None
+    snapshot: Snapshot | None = None
+    """With `origin`, set by the gateway where an issue's address was given."""
 
 
 class Inheritance(Model):

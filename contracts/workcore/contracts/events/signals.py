@@ -15,6 +15,8 @@ class Signalled(Data):
     signal: Signal
     snapshot: Snapshot | None = None
     """Taken only where a trigger may match."""
+    generation: int = 0
+    """Once forwarded: the latest that worked on the pull request."""
 
 
 class SignalReceived(Signalled):
@@ -65,9 +67,10 @@ class ConnectionsChanged(Data):
 
 
 class ConnectionPolled(Data):
-    """A connection has looked at everything up to a moment."""
+    """A connection has looked at everything up to a moment, or is in trouble."""
 
     kind = "connection.polled"
     project: Name
     connection: Name
-    until: datetime
+    until: datetime | None = None
+    trouble: Text | None = None

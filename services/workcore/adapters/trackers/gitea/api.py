@@ -1,30 +1,17 @@
 """Calls to one repository of a Gitea."""
 
-import atexit
 import itertools
-import ssl
 from collections.abc import Iterator
-from functools import cache
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, TypeVar
 
 import httpx
 from pydantic import BaseModel
 
-from workcore.providers.tracker import TIMEOUT_SECONDS, Account, Unavailable, failure
+from workcore.providers.tracker import Account, Unavailable, http, refusal
 
 M = TypeVar("M", bound=BaseModel)
 
 PAGE = 50
-
-
-@cache
-def _http() -> httpx.Client:
-    """One pool for the process, as loading certificates is slow. Accounts share it, so it keeps no cookie."""
-    cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
-    client = httpx.Client(timeout=TIMEOUT_SECONDS, verify=ssl.create_default_context(), cookies=cookies)
-    atexit.register(client.close)
-    return client
 
 
 class Api:
@@ -36,15 +23,11 @@ class Api:
         path = path if path.startswith("/") else f"/repos/{self._repo}/{path}".rstrip("/")
         headers = {"Authorization": f"token {self._account.secret('token')}"}
         try:
-            response = _http().request(method, self._root + path, headers=headers, **options)
+            response = http().request(method, self._root + path, headers=headers, **options)
         except httpx.TransportError as error:
             raise Unavailable(f"no answer from {self._root} ({type(error).__name__})") from error
         if not response.is_success:
-            wait = response.headers.get("retry-after", "")
-            reason = (
-                f"Gitea answered {response.status_code} to {method} {path}: {response.text[:300].strip()}"
-            )
-            raise failure(response.status_code, reason, float(wait) if wait.isdecimal() else None)
+            raise refusal(f"Gitea, for {method} {path},", response)
         return response
 
     def one(self, shape: type[M], method: str, path: str, **options: Any) -> M:

@@ -20,6 +20,7 @@ from workcore.providers.tracker import (
     PullRequest,
     Reading,
     Report,
+    number_of,
     verify_hmac,
     without_mention,
 )
@@ -68,7 +69,7 @@ class Gitea:
                 yield self._key(pull)
 
     def history(self, key: str) -> Iterator[Signal]:
-        for entry in self._api.whole(shapes.Entry, f"issues/{_number(key)}/timeline"):
+        for entry in self._api.whole(shapes.Entry, f"issues/{number_of(key)}/timeline"):
             if entry.type == "comment" and not self._is_report(entry):
                 yield self._signal(key, entry, "commented", text=entry.body)
             elif entry.type == "label" and entry.label:
@@ -82,10 +83,10 @@ class Gitea:
             elif entry.type in _ENDS:
                 yield self._signal(key, entry, _ENDS[entry.type])
         if "!" in key:
-            yield from self._failures(self._api.one(shapes.Pull, "GET", f"pulls/{_number(key)}"))
+            yield from self._failures(self._api.one(shapes.Pull, "GET", f"pulls/{number_of(key)}"))
 
     def issue(self, key: str) -> Issue:
-        return self._api.one(shapes.Issue, "GET", f"issues/{_number(key)}").translated
+        return self._api.one(shapes.Issue, "GET", f"issues/{number_of(key)}").translated
 
     def may_write(self, person: Person) -> bool:
         try:
@@ -97,14 +98,14 @@ class Gitea:
             raise Declined(f"{error}; make the token's account an administrator of {self._repo}") from error
 
     def find_report(self, place: str) -> str | None:
-        comments = self._api.whole(shapes.Comment, f"issues/{_number(place)}/comments")
+        comments = self._api.whole(shapes.Comment, f"issues/{number_of(place)}/comments")
         return next((str(comment.id) for comment in comments if self._is_report(comment)), None)
 
     def write_report(self, place: str, report: Report, comment: str | None) -> str:
         call = (
             ("PATCH", f"issues/comments/{comment}")
             if comment
-            else ("POST", f"issues/{_number(place)}/comments")
+            else ("POST", f"issues/{number_of(place)}/comments")
         )
         return str(self._api.one(shapes.Comment, *call, json={"body": f"{report.markdown()}\n\n{MARK}"}).id)
 
@@ -156,7 +157,7 @@ class Gitea:
         )
 
     def _review(self, key: str, entry: shapes.Entry) -> Iterator[Signal]:
-        path = f"pulls/{_number(key)}/reviews/{entry.review_id}"
+        path = f"pulls/{number_of(key)}/reviews/{entry.review_id}"
         try:
             review = self._api.one(shapes.Review, "GET", path)
         except Gone:
@@ -185,7 +186,3 @@ class Gitea:
                     commit=pull.head.sha,
                     url=status.target_url or None,
                 )
-
-
-def _number(key: str) -> int:
-    return int(re.split("[#!]", key)[-1])

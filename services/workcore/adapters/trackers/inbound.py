@@ -1,0 +1,148 @@
+"""From a provider's signals to `signal.received`: who sent each, and the issue as they saw it."""
+
+import logging
+import time
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+from workcore.adapters.trackers.link import Link
+from workcore.adapters.trackers.objectives import fitting, objective_of
+from workcore.contracts.base import digest, shorten
+from workcore.contracts.connections import command_in, fires, words_of
+from workcore.contracts.events.signals import ObjectiveDrifted, SignalReceived
+from workcore.contracts.identity import Actor, WorkId
+from workcore.contracts.resolution import MAX_OBJECTIVE_BYTES, Objective
+from workcore.contracts.signals import Issue, Person, Remark, Signal, Snapshot
+from workcore.providers.deliveries import bounded
+from workcore.providers.tracker import Declined, Forge, Gone
+
+PERMISSION_SECONDS = 60
+REMEMBERED_SIGNALS = 20_000
+LOG_TAIL_CHARACTERS = 4000
+SAME_MOMENT = timedelta(seconds=1)
+
+log = logging.getLogger(__name__)
+
+
+class Inbound:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._actors: dict[str, tuple[float, Actor]] = {}
+        self._published: OrderedDict[tuple[str, str], None] = OrderedDict()
+        """Only saves work: the ledger takes each signal once anyway."""
+
+    def forget(self) -> None:
+        self._published.clear()
+
+    async def look(self, key: str, shown: Sequence[Issue] = ()) -> None:
+        with suppress(Gone):
+            history = await self._history(key)
+            await self.receive(history, shown, history)
+            await self._notice_drift(key)
+
+    async def receive(
+        self, signals: Sequence[Signal], shown: Sequence[Issue], history: list[Signal] | None = None
+    ) -> None:
+        hookup = self._link.hookup
+        for signal in signals:
+            if signal.at < hookup.since or (signal.key, signal.id) in self._published:
+                continue
+            snapshot = None
+            if any(fires(trigger, signal) for trigger in hookup.triggers):
+                snapshot = await self.snapshot(signal.key, signal, shown, history)
+            actor = await self._actor(signal.sender)
+            if signal.action == "failed":
+                # It takes write access to report a CI run.
+                actor, signal = Actor(name="CI", vouched="executor"), await self._with_log(signal)
+            received = SignalReceived(
+                project=hookup.project,
+                connection=hookup.name,
+                actor=actor,
+                signal=signal,
+                snapshot=snapshot,
+                reason=f"{hookup.name} reports `{signal.action}` by {actor.name}.",
+            )
+            await self._link.publish(received, signal.id, signal.key)
+            self._published[signal.key, signal.id] = None
+            if len(self._published) > REMEMBERED_SIGNALS:
+                self._published.popitem(last=False)
+
+    async def snapshot(
+        self,
+        key: str,
+        trigger: Signal | None = None,
+        shown: Sequence[Issue] = (),
+        history: list[Signal] | None = None,
+    ) -> Snapshot:
+        now = await self._link.ask(lambda tracker: tracker.issue(key))
+        issue = _as_of(trigger, shown) or now
+        objective, doubt = objective_of(issue), None
+        if objective is None:
+            objective = Objective(text=shorten(issue.title, 200), url=issue.url)
+            doubt = f"The issue has over {MAX_OBJECTIVE_BYTES:,} bytes; commit the details as a file instead."
+        edited = trigger and issue.edited_at and issue.edited_at > trigger.at + SAME_MOMENT
+        if edited and not (await self._actor(issue.author)).vouched:
+            doubt = (
+                "The issue was edited afterwards, and its author has no write access; read it and ask again."
+            )
+        remarks = [
+            Remark(id=signal.id, by=await self._actor(signal.sender), text=words)
+            for signal in (await self._history(key) if history is None else history)
+            if signal.action == "commented" and not command_in(signal)
+            if (words := words_of(signal)) and words not in objective.text
+        ]
+        labels = [shorten(label, 200) for label in now.labels[:200]]
+        return Snapshot(
+            objective=objective, labels=labels, open=now.open, remarks=fitting(remarks), doubt=doubt
+        )
+
+    async def _history(self, key: str) -> list[Signal]:
+        signals = await self._link.ask(lambda tracker: list(tracker.history(key)))
+        return sorted(map(bounded, signals), key=lambda signal: (signal.at, signal.order))
+
+    async def _actor(self, person: Person | None) -> Actor:
+        kind = self._link.hookup.connection.kind
+        if person is None:
+            return Actor(name=f"somebody on {kind}")
+        now = time.monotonic()
+        if (known := self._actors.get(person.login)) and known[0] > now:
+            return known[1]
+        try:
+            # A bot repeats what others wrote, so it is trusted only as a listed member.
+            writes = not person.bot and await self._link.ask(lambda tracker: tracker.may_write(person))
+        except Declined as error:
+            log.warning("%s counts only as a member, if at all: %s", person.login, error)
+            writes = False
+        actor = Actor(name=f"{kind}:{person.login}", vouched="executor" if writes else None)
+        self._actors = {login: each for login, each in self._actors.items() if each[0] > now}
+        self._actors[person.login] = now + PERMISSION_SECONDS, actor
+        return actor
+
+    async def _with_log(self, failed: Signal) -> Signal:
+        tail = ""
+        with suppress(Declined):
+            tail = await self._link.ask(lambda each: each.log_tail(failed) if isinstance(each, Forge) else "")
+        text = "\n".join(filter(None, [shorten(failed.text, 1000), failed.url, tail[-LOG_TAIL_CHARACTERS:]]))
+        return Signal.model_validate(dict(failed) | {"text": text})
+
+    async def _notice_drift(self, key: str) -> None:
+        work = await self._link.work(key)
+        if work is None or not self._link.is_origin_of(work):
+            return
+        objective = objective_of(await self._link.ask(lambda tracker: tracker.issue(key)))
+        if (text := objective.text if objective else "") != work.objective.text:
+            reason = "The issue was edited after this Work took its snapshot, which the agents keep to."
+            workid = str(WorkId(work.space, key, work.generation))
+            await self._link.publish(ObjectiveDrifted(digest=digest(text), reason=reason), "", key, workid)
+
+
+def _as_of(trigger: Signal | None, shown: Sequence[Issue]) -> Issue | None:
+    """The issue as a webhook showed it at the moment of the trigger."""
+    if trigger is None:
+        return None
+    gaps = [(abs(issue.updated_at - trigger.at), issue) for issue in shown if issue.updated_at]
+    return min(
+        (each for each in gaps if each[0] <= SAME_MOMENT), key=lambda each: each[0], default=(0, None)
+    )[1]

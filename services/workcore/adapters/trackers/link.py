@@ -1,0 +1,86 @@
+"""What one connection's work is done with: its provider, Workcore's own API, and threads to call both in."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+from workcore.client import Client, Refused
+from workcore.contracts.envelope import Address, new_event
+from workcore.contracts.events import Data
+from workcore.contracts.signals import Hookup
+from workcore.contracts.workstate import WorkState
+from workcore.providers.tracker import Account, Tracker, Unavailable, connect
+from workcore.runtime.host import Host
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+SERVICE = "trackers"
+THREADS = 4
+
+
+class Link:
+    def __init__(self, host: Host, hookup: Hookup, client: Client) -> None:
+        self.host, self.hookup, self.client = host, hookup, client
+        self._threads = ThreadPoolExecutor(THREADS, f"tracker-{hookup.name}")
+        self._tracker: Tracker | None = None
+        self._limited: tuple[float, str] = (0, "")
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def reconnect(self) -> None:
+        """The project's environment has changed, and with it maybe the secrets."""
+        self._tracker = None
+
+    async def tracker(self) -> Tracker:
+        if self._tracker is None:
+            environ = self.host.environments.of(self.hookup.project)
+            self._tracker = await self.run(connect, Account(self.hookup.connection, environ))
+        return self._tracker
+
+    async def run(self, call: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, partial(call, *args, **kwargs))
+
+    async def ask(self, question: Callable[[Tracker], R]) -> R:
+        """Call the tracker, unless it has asked to be left alone for a while."""
+        until, reason = self._limited
+        if (left := until - time.monotonic()) > 0:
+            raise Unavailable(reason, left)
+        try:
+            return await self.run(question, await self.tracker())
+        except Unavailable as outage:
+            if outage.retry_after:
+                self._limited = time.monotonic() + outage.retry_after, str(outage)
+            raise
+
+    async def work(self, key: str) -> WorkState | None:
+        try:
+            return await self.run(self.client.work, key)
+        except Refused as refusal:
+            if refusal.status == 404:
+                return None
+            raise
+
+    def may_own(self, space: str, key: str) -> bool:
+        prefix = self._tracker.prefix if self._tracker else f"{self.hookup.connection.kind}:"
+        return space == self.hookup.space and key.startswith(prefix)
+
+    def is_origin_of(self, work: WorkState) -> bool:
+        origin = work.origin
+        return origin is not None and (work.project, origin.connection) == (
+            self.hookup.project,
+            self.hookup.name,
+        )
+
+    async def publish(
+        self, data: Data, key: str, subject: str | None = None, workid: str | None = None
+    ) -> None:
+        """The same `key` gives the same event id, for good."""
+        hookup = self.hookup
+        about = Address(space=hookup.space, subject=subject, workid=workid)
+        scoped = f"{hookup.space}/{hookup.project}/{hookup.name}/{subject}/{key}"
+        await self.host.bus.publish(new_event(data, about, service=SERVICE, key=scoped))

@@ -1,0 +1,42 @@
+"""The trackers adapter's wiring. It holds no Postgres credential, and reads Works through the API."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from functools import cache
+
+from workcore.adapters.trackers.link import SERVICE
+from workcore.adapters.trackers.switchboard import HEARD, Switchboard
+from workcore.client import Client
+from workcore.contracts.envelope import route_of
+from workcore.contracts.errands import ISSUES
+from workcore.contracts.events.signals import ConnectionsChanged
+from workcore.runtime.host import Host
+from workcore.runtime.settings import MissingSetting
+from workcore.runtime.tasks import background
+
+
+@asynccontextmanager
+async def serve(host: Host) -> AsyncIterator[None]:
+    url, token = _gateway(host)
+    with ExitStack() as clients:
+        board = Switchboard(host, cache(lambda space: clients.enter_context(Client(url, token, space))))
+        host.busy.append(board.is_busy)
+        host.environments.listeners.append(board.environment_changed)
+        host.bus.after_outage(board.recover)
+        await host.bus.nats.subscribe(route_of(ConnectionsChanged), cb=board.outdated)
+        async with (
+            background(board.run()),
+            host.bus.hearing(SERVICE, [route_of(kind) for kind in HEARD], board.forward),
+            host.bus.answering(ISSUES, board.find_issue, group=SERVICE),
+        ):
+            yield
+
+
+def _gateway(host: Host) -> tuple[str, str]:
+    if host.url:
+        return host.url, host.settings.secret("owner_token")
+    url, token = os.environ.get("WORKCORE_URL"), os.environ.get("WORKCORE_TOKEN")
+    if not (url and token):
+        raise MissingSetting("set WORKCORE_URL and WORKCORE_TOKEN, or name `gateway` before `trackers`")
+    return url, token

@@ -1,0 +1,111 @@
+"""Webhooks are verified, translated and stored here. Nothing waits for a tracker, or for its adapter."""
+
+import asyncio
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
+
+from fastapi import HTTPException
+from sqlalchemy import column, select, table
+from sqlalchemy.exc import DBAPIError
+
+from workcore.contracts.base import Model
+from workcore.contracts.signals import Hookup
+from workcore.gateway.parts import Gateway
+from workcore.gateway.views import Views
+from workcore.providers import deliveries
+from workcore.providers.tracker import Account, Delivery, Forged, Reading, Tracker, TrackerError, connect
+from workcore.runtime.errands import post_errands
+
+FRESH_SECONDS = 2
+
+_hookups = table("hookups", column("space"), column("body"), schema="resolver")
+
+Place = tuple[str, str, str]
+"""Space, project and connection."""
+
+
+class _Hookups(Model):
+    hookups: dict[str, Hookup] = {}
+
+
+async def hookups(views: Views, space: str | None) -> list[Hookup]:
+    """Of one space, or of all."""
+    query = select(_hookups.c.body).where(*([_hookups.c.space == space] if space else []))
+    spaces = [_Hookups.model_validate_json(row.body) for row in await views.rows(query)]
+    return [hookup for each in spaces for hookup in each.hookups.values()]
+
+
+async def overview(parts: Gateway, space: str) -> dict[str, dict[str, str]]:
+    """By the connection's name, with its project's in front where two projects use the same."""
+    found = await hookups(parts.views, space)
+    uses = Counter(each.name for each in found)
+    named = {each.name if uses[each.name] == 1 else f"{each.project}/{each.name}": each for each in found}
+    root = str(parts.host.settings.public_url or parts.host.url).rstrip("/")
+    return {
+        "hooks": {name: root + quote(f"/hooks/{space}/{h.project}/{h.name}") for name, h in named.items()},
+        "troubles": {name: each.trouble for name, each in named.items() if each.trouble},
+    }
+
+
+class Hooks:
+    def __init__(self, parts: Gateway) -> None:
+        self._parts = parts
+        self._known: dict[Place, Hookup] = {}
+        self._read_at = float("-inf")
+        self._reading = asyncio.Lock()
+        self._trackers: dict[Place, tuple[Account, Tracker]] = {}
+        # Threads of its own, since a secret store may be slow, and a runner may fill the shared ones.
+        self._threads = ThreadPoolExecutor(4, "hooks")
+
+    async def find(self, place: Place) -> Hookup:
+        asked_at = time.monotonic()
+        if place not in self._known or asked_at - self._read_at > FRESH_SECONDS:
+            async with self._reading:
+                if self._read_at < asked_at:
+                    await self._refresh(must=place not in self._known)
+        hookup = self._known.get(place)
+        if hookup is None or hookup.connection.webhook_secret is None:
+            raise HTTPException(404, "No connection with a `webhook_secret` is here; see `workcore status`.")
+        return hookup
+
+    async def take(self, hookup: Hookup, delivery: Delivery) -> Reading:
+        """Returns once JetStream has stored what the delivery means."""
+        try:
+            reading = await asyncio.get_running_loop().run_in_executor(
+                self._threads, self._read, hookup, delivery
+            )
+        except Forged as error:
+            raise HTTPException(401, str(error)) from error
+        except TrackerError as error:
+            # The sender is not known to be authentic, so it is not told which secret is missing.
+            raise HTTPException(
+                503, "The connection cannot verify this now; see `workcore status`."
+            ) from error
+        await post_errands(self._parts.host.bus, hookup, deliveries.errands(reading))
+        return reading
+
+    def _read(self, hookup: Hookup, delivery: Delivery) -> Reading:
+        place, environ = _place(hookup), self._parts.host.environments.of(hookup.project)
+        account, tracker = self._trackers.get(place, (None, None))
+        if not (
+            account and tracker and account.connection == hookup.connection and account.environ is environ
+        ):
+            account = Account(hookup.connection, environ)
+            self._trackers[place] = account, (tracker := connect(account))
+        return deliveries.read(tracker, delivery)
+
+    async def _refresh(self, *, must: bool) -> None:
+        started = time.monotonic()
+        try:
+            self._known = {_place(each): each for each in await hookups(self._parts.views, None)}
+        except DBAPIError:
+            # Most senders never try again, so a hook that is known outlasts the ledger's outage.
+            if must:
+                raise
+        self._read_at = time.monotonic() if not must else started
+
+
+def _place(hookup: Hookup) -> Place:
+    return hookup.space, hookup.project, hookup.name
