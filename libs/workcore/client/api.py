@@ -15,6 +15,7 @@ from workcore.client.errors import Refused, Unreachable
 from workcore.contracts.views import (
     Answer,
     Applied,
+    DeadLetter,
     Explanation,
     Overview,
     Problem,
@@ -28,8 +29,11 @@ if TYPE_CHECKING:
     from workcore.contracts.config import Config
     from workcore.contracts.console import SignInCode
     from workcore.contracts.events.requests import Request, Steering
+    from workcore.contracts.members import NewToken, TokenView
+    from workcore.contracts.flows import StepCall, StepResult
     from workcore.contracts.resolution import Resolution
     from workcore.contracts.signals import Hookup
+    from workcore.contracts.spaces import SpaceConfig
     from workcore.contracts.stats import Stats
     from workcore.contracts.workstate import HandoffView, WorkState
 
@@ -83,6 +87,35 @@ class Client:
         path = f"/projects/{_part(project)}" if project else "/space"
         written = config.model_dump(mode="json", exclude_unset=True)
         return Applied.model_validate_json(self._send("PUT", path, json=written))
+
+    def export(self) -> SpaceConfig:
+        """The space's own configuration and each project's, as they were applied."""
+        from workcore.contracts.spaces import SpaceConfig
+
+        return SpaceConfig.model_validate_json(self._get("/config"))
+
+    def create_token(self, member: str, note: str = "") -> NewToken:
+        from workcore.contracts.members import NewToken
+
+        return NewToken.model_validate_json(self._send("POST", "/tokens", json={"member": member, "note": note}))
+
+    def tokens(self) -> list[TokenView]:
+        from workcore.contracts.members import TokenView
+
+        return TypeAdapter(list[TokenView]).validate_json(self._get("/tokens"))
+
+    def revoke_token(self, token_id: str) -> None:
+        self._send("DELETE", f"/tokens/{_part(token_id)}")
+
+    def dead_letters(self) -> list[DeadLetter]:
+        """The oldest thousand."""
+        return TypeAdapter(list[DeadLetter]).validate_json(self._get("/dead-letters"))
+
+    def replay(self, letter_id: str) -> None:
+        self._send("POST", f"/dead-letters/{_part(letter_id)}/replay")
+
+    def discard(self, letter_id: str) -> None:
+        self._send("DELETE", f"/dead-letters/{_part(letter_id)}")
 
     def share_environment(self, project: str, environ: Mapping[str, str]) -> None:
         """Give an embedded stack the variables that this project's `env:` secrets are read from."""
@@ -150,6 +183,13 @@ class Client:
             revision, work = work.revision, self.work(key, after=work.revision)
             if work.revision != revision:
                 yield work
+
+    def step(self, call: StepCall, wait: float = LONG_POLL_SECONDS) -> StepResult | None:
+        """For an engine's run: request a step unless it was, and give its result if that comes in time."""
+        from workcore.contracts.flows import StepResult
+
+        body = self._send("POST", "/steps", json=call.model_dump(), params={"wait": wait})
+        return None if body == b"null" else StepResult.model_validate_json(body)
 
     def why(self, key: str) -> list[Explanation]:
         return TypeAdapter(list[Explanation]).validate_json(self._get(f"/works/{_part(key)}/why"))

@@ -6,7 +6,7 @@ from nats.js import JetStreamContext
 from nats.js.api import AckPolicy, ConsumerConfig, ConsumerInfo, StreamConfig, StreamInfo
 from nats.js.errors import NotFoundError
 
-from workcore.contracts.envelope import ALL_EVENTS
+from workcore.contracts.envelope import ALL_EVENTS, orders_for
 
 STREAM = "WORKCORE"
 RETENTION_DAYS = 7
@@ -16,6 +16,8 @@ ACK_WAIT_SECONDS = 5
 DEAD_LETTERS = "workcore.dead.>"
 ERRANDS = "workcore.errands.>"
 INTAKE = "workcore.intake.>"
+CURSORS = "workcore.cursors"
+"""Plain NATS: the gateway sends a `workid`, and the engines service answers with where its run stands."""
 CHANGES = "workcore.changed"
 """Plain NATS: the keys of the Works whose state has just been committed."""
 
@@ -30,6 +32,27 @@ def dead_letters_of(consumer: str) -> str:
 
 def questions_for(space: str, runner: str) -> str:
     return f"workcore.ask.{space}.{runner}"
+
+
+def settling(how: str) -> str:
+    """Plain NATS: asks correlation to `replay` or `discard` the dead letter whose id is the body."""
+    return f"workcore.settle.{how}"
+
+
+def enrolment_of(space: str, runner: str) -> str:
+    return f"workcore.enrol.{space}.{runner}"
+
+
+def runner_consumer(space: str, runner: str) -> str:
+    return f"runner-{space}-{runner}"
+
+
+def runner_durable(space: str, runner: str) -> ConsumerConfig:
+    return durable(runner_consumer(space, runner), orders_for(space, runner))
+
+
+def lag_of(info: ConsumerInfo) -> int:
+    return (info.num_pending or 0) + (info.num_ack_pending or 0)
 
 
 def durable(consumer: str, subject: str) -> ConsumerConfig:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from workcore.capability.fleet import Fleet, Runner
 from workcore.capability.needs import Need, needs_of
+from workcore.capability.policy import Permit
 from workcore.capability.verdicts import explain, fitted, judge, unfilled
 from workcore.contracts.base import shorten
 from workcore.contracts.capabilities import Verdict
@@ -21,6 +22,8 @@ from workcore.contracts.events import (
     WorkOpened,
     WorkRebound,
 )
+from workcore.contracts.events.policy import Applicant, PolicyAnswered
+from workcore.contracts.events.runs import RunRequested
 from workcore.contracts.resolution import Resolution
 from workcore.runtime.decider import Decisions, State
 
@@ -29,7 +32,7 @@ MAX_REASON_BYTES = 8000
 
 
 class Candidate(State):
-    opened: bool = False
+    opened_at: datetime | None = None
     finished: bool = False
     rehearsal: bool = False
     resolution: Resolution | None = None
@@ -44,6 +47,10 @@ class Candidate(State):
     """A launch showed that what is known is stale."""
     asked: list[str] = []
     answered: list[str] = []
+    applicant: Applicant | None = None
+    permit: Permit = Permit()
+    run_requested: int = 0
+    """The last revision that an engine was asked to run."""
 
 
 class Judgement(NamedTuple):
@@ -52,19 +59,24 @@ class Judgement(NamedTuple):
     lacking: list[Verdict]
 
 
-def decide(work: Candidate, event: Event[Data], now: datetime, fleet: Fleet) -> Decisions:
+def decide(
+    work: Candidate, event: Event[Data], now: datetime, fleet: Fleet, *, policed: bool = False
+) -> Decisions:
     _hear(work, event.data)
+    if isinstance(opened := event.data, WorkOpened):
+        work.opened_at = event.time
+        work.applicant = Applicant(actor=opened.actor, choices=opened.choices, origin=opened.origin)
     work.open = work.watching = not work.finished
     if work.finished:
-        work.resolution = work.wake_at = None
-    elif work.opened and work.resolution:
-        yield from _place(work, work.resolution, fleet, now)
+        work.resolution = work.wake_at = work.applicant = None
+    elif work.opened_at and work.resolution:
+        yield from _place(work, work.resolution, fleet, now, policed)
 
 
 def _hear(work: Candidate, data: Data) -> None:
     match data:
         case WorkOpened(inheritance=inherited):
-            work.opened, work.rehearsal = True, data.choices.rehearsal is not None
+            work.rehearsal = data.choices.rehearsal is not None
             work.runner, work.bound = inherited.runner, bool(inherited.checkpoint and not inherited.delivered)
             if work.revision < 1:
                 work.revision, work.resolution = 1, data.resolution
@@ -76,6 +88,9 @@ def _hear(work: Candidate, data: Data) -> None:
             _look_afresh(work)
         case RunnerSurveyed() if work.resolution and _covers(data, work.resolution):
             work.answered.append(f"{data.runner}/{data.boot}")
+        case PolicyAnswered():
+            work.permit.hear(data)
+            work.wake_at = work.wake_at if work.asked else None
         case WorkFinished():
             work.finished = True
 
@@ -89,13 +104,18 @@ def _look_afresh(work: Candidate) -> None:
     work.distrusts, work.announced, work.asked, work.answered = True, "", [], []
 
 
-def _place(work: Candidate, resolution: Resolution, fleet: Fleet, now: datetime) -> Decisions:
+def _place(work: Candidate, resolution: Resolution, fleet: Fleet, now: datetime, policed: bool) -> Decisions:
     runners = [each for each in fleet.runners.values() if each.up]
     runners = [each for each in runners if set(resolution.runs_on) <= set(each.offer.labels)]
     if work.bound and not resolution.workspace.remote:
         runners = [each for each in runners if each.name == work.runner]
     if not runners:
         yield from _announce(work, _awaiting(work, resolution))
+        return
+    # Before any survey, which would already start the profiles' programs.
+    if policed and not work.permit.allows(work.revision):
+        nearest = max(runners, key=lambda each: _preference(work, each))
+        yield from _hold(work, resolution, nearest, now)
         return
 
     needs = needs_of(resolution)
@@ -119,6 +139,20 @@ def _place(work: Candidate, resolution: Resolution, fleet: Fleet, now: datetime)
     elif work.wake_at is None or all(_boot(each) in work.answered for each in runners):
         work.wake_at = None
         yield from _announce(work, _blocked(work, judged) if judged else _awaiting(work, resolution))
+
+
+def _hold(work: Candidate, resolution: Resolution, runner: Runner, now: datetime) -> Decisions:
+    assert work.applicant
+    permit = work.permit
+    if question := permit.question(work.applicant, work.revision, resolution, now):
+        yield question
+    work.wake_at = permit.asks_again_at
+    if permit.reason:
+        reason = permit.obstacle
+        blocked = WorkBlocked(
+            number=0, revision=work.revision, runner=runner.name, verdicts=[], reason=reason
+        )
+        yield from _announce(work, blocked)
 
 
 def _preference(work: Candidate, runner: Runner) -> tuple[bool, float]:
@@ -145,6 +179,8 @@ def _clear(work: Candidate, resolution: Resolution, judgement: Judgement) -> Dec
     work.distrusts, work.asked, work.answered, work.wake_at = False, [], [], None
     sandboxes = dict.fromkeys(each.sandbox for each in verdicts if each.plan)
     reason = f"Runner {name} can play every role, in {' and '.join(sandboxes) or 'its sandbox'}."
+    if work.permit.allows(work.revision):
+        reason += f" {work.permit.reason}"
     if accepted := dict.fromkeys(gap.name for each in verdicts if each.plan for gap in each.degraded):
         reason += f" Accepted as degraded: {', '.join(accepted)}."
     if unusable := [each for each in verdicts if not each.plan]:
@@ -153,6 +189,18 @@ def _clear(work: Candidate, resolution: Resolution, judgement: Judgement) -> Dec
         number=0, revision=work.revision, runner=name, verdicts=verdicts, flow=resolution.flow, reason=reason
     )
     yield from _announce(work, cleared)
+    if (engine := resolution.flow.engine) and work.run_requested < work.revision:
+        assert work.about and work.opened_at
+        work.run_requested = work.revision
+        yield RunRequested(
+            revision=work.revision,
+            project=resolution.project,
+            # An engine outlives a ledger and may serve several, where the same key is another Work.
+            run=f"workcore/{work.about.workid}/{stable_id(work.opened_at)[:8]}",
+            engine=engine,
+            rounds=resolution.flow.rounds,
+            reason=f"The Work is cleared, so {engine.engine} is to run {engine.run}.",
+        )
 
 
 def _blocked(work: Candidate, judged: list[Judgement]) -> WorkBlocked:

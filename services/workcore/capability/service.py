@@ -1,6 +1,8 @@
 """The capability service's wiring."""
 
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from functools import partial
 
 from workcore.capability import clearance, fleet
 from workcore.contracts.events import (
@@ -12,6 +14,7 @@ from workcore.contracts.events import (
     WorkOpened,
     WorkRebound,
 )
+from workcore.contracts.events.policy import PolicyAnswered
 from workcore.runtime.decider import Decider, by_generation, by_space
 from workcore.runtime.host import Host
 from workcore.runtime.service import deciding
@@ -22,13 +25,14 @@ FLEET = Decider(
 WORK = Decider(
     "work",
     clearance.Candidate,
-    (WorkOpened, WorkRebound, PlanOutdated, RunnerSurveyed, WorkFinished),
+    (WorkOpened, WorkRebound, PlanOutdated, RunnerSurveyed, PolicyAnswered, WorkFinished),
     by_generation,
     clearance.decide,
     shares=FLEET,
 )
+POLICED_WORK = replace(WORK, decide=partial(clearance.decide, policed=True))
 DECIDERS = (FLEET, WORK)
 
 
 def serve(host: Host) -> AbstractAsyncContextManager[object]:
-    return deciding(host, "capability", DECIDERS)
+    return deciding(host, "capability", (FLEET, POLICED_WORK) if host.settings.policy_url else DECIDERS)

@@ -1,0 +1,92 @@
+"""The calls that every engine's idiom is made of. Each is safe to repeat, and outlasts an outage."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar
+
+from workcore.client import Client, Refused, Unreachable, WorkcoreError
+from workcore.contracts.events.requests import Request, Steering
+from workcore.contracts.flows import StepCall, StepResult
+from workcore.contracts.views import WorkSummary
+
+POLL_SECONDS = 10
+PAUSE_SECONDS = 1
+
+T = TypeVar("T")
+Poll = Callable[[], T | None]
+"""Waits a few seconds at most, and gives None until there is an answer."""
+
+# A waiting call holds a thread, and asyncio's own few would have the seventh Work wait for the sixth.
+_threads = ThreadPoolExecutor(max_workers=4096, thread_name_prefix="workcore")
+
+
+@cache
+def client() -> Client:
+    """For the gateway that this worker's environment names."""
+    url, token = (os.environ.get(name, "").strip() for name in ("WORKCORE_URL", "WORKCORE_TOKEN"))
+    if not (url and token):
+        raise WorkcoreError("set WORKCORE_URL and WORKCORE_TOKEN where the workflow's worker runs")
+    return Client(url, token)
+
+
+def step(call: StepCall) -> Poll[StepResult]:
+    return lambda: client().step(call, POLL_SECONDS)
+
+
+def work(request: Request) -> Poll[WorkSummary]:
+    """Open a Work or join it, until it has finished or, as a sibling, waits to be picked."""
+    if request.key is None:
+        raise WorkcoreError("give the request a `key`, so that a retry finds the same Work")
+    key, seen = request.key, 0
+
+    def poll() -> WorkSummary | None:
+        nonlocal seen
+        if not seen:
+            client().start(request)
+        state = client().work(key, after=seen, wait=POLL_SECONDS)
+        seen = state.revision
+        return WorkSummary(**dict(state)) if state.finished or state.awaits == "pick" else None
+
+    return poll
+
+
+def pick(key: str) -> Poll[WorkSummary]:
+    """Deliver one sibling, and then cancel the others."""
+
+    def poll() -> WorkSummary | None:
+        if not (state := client().work(key)).finished:
+            client().steer(key, Steering(action="pick"), f"pick {state.generation}")
+            client().work(key, after=state.revision, wait=PAUSE_SECONDS)
+            return None
+        others = client().works(group=state.group) if state.group and state.status == "completed" else ()
+        for other in [each for each in others if not each.finished]:
+            with suppress(Refused):  # It has just finished by itself.
+                client().steer(other.key, Steering(action="cancel"))
+        return WorkSummary(**dict(state))
+
+    return poll
+
+
+def wait(poll: Poll[T]) -> T:
+    while (answer := _once(poll)) is None:
+        pass
+    return answer
+
+
+async def wait_async(poll: Poll[T]) -> T:
+    while (answer := await asyncio.wrap_future(_threads.submit(_once, poll))) is None:
+        pass
+    return answer
+
+
+def _once(poll: Poll[T]) -> T | None:
+    try:
+        return poll()
+    except Unreachable:
+        time.sleep(PAUSE_SECONDS)
+        return None

@@ -1,0 +1,121 @@
+"""Sees one run through: starts it, passes on what people ask, and ends the flow when the run ends."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from functools import partial
+
+from workcore.adapters.engines.connecting import connected
+from workcore.adapters.engines.orders import Order, Orders
+from workcore.contracts.base import clean, shorten
+from workcore.contracts.envelope import new_event
+from workcore.contracts.events import Data, FlowEnded
+from workcore.contracts.events.runs import RunStarted
+from workcore.contracts.flows import Job
+from workcore.providers.engine import Engine, EngineDown, EngineRefusal, RunEnd
+from workcore.runtime.host import Host
+
+FIRST_PAUSE_SECONDS = 0.25
+LONGEST_PAUSE_SECONDS = 10
+SUMMARY_BYTES = 2000
+
+log = logging.getLogger(__name__)
+
+
+class Follower:
+    """Several may follow one run, since all that they do can be done twice."""
+
+    def __init__(self, host: Host, orders: Orders, key: str) -> None:
+        self._host, self._orders, self._key = host, orders, key
+        self.changed = asyncio.Event()
+        """Set it after changing the order."""
+
+    async def follow(self) -> None:
+        pause = FIRST_PAUSE_SECONDS
+        while True:
+            self.changed.clear()
+            try:
+                if (order := await self._orders.get(self._key)) is None and not self.changed.is_set():
+                    return
+                if order:
+                    await self._advance(order)
+                pause = FIRST_PAUSE_SECONDS
+            except Exception as error:
+                log.warning("a run is looked at again in %.1f s: %r", pause, error)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.changed.wait(), pause)
+                pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+
+    async def _advance(self, order: Order) -> None:
+        """Returns when the order has changed, or is done with."""
+        request = order.request
+        try:
+            if order.reference or not order.over:
+                async with connected(request.engine, self._host.environments.of(request.project)) as engine:
+                    if not await self._see_through(order, engine):
+                        return
+        except EngineRefusal as refusal:
+            await self._end_flow(order, RunEnd("failed", str(refusal)))
+        except EngineDown as error:
+            if order.reference is None and order.problem != (problem := clean(str(error))):
+                await self._orders.change(self._key, lambda now: setattr(now, "problem", problem))
+            raise
+        await self._orders.drop(self._key)
+
+    async def _see_through(self, order: Order, engine: Engine) -> bool:
+        """Says whether the run is over."""
+        reference = order.reference or await self._start(order, engine)
+        if order.over:
+            await engine.cancel(reference)
+            return True
+        for steering in sorted(order.steerings, key=lambda each: each.number):
+            await engine.steer(reference, steering)
+        if order.steerings:
+            await self._orders.change(self._key, partial(_passed_on, order))
+
+        ending, changing = (
+            asyncio.create_task(engine.end(reference)),
+            asyncio.create_task(self.changed.wait()),
+        )
+        try:
+            await asyncio.wait([ending, changing], return_when=asyncio.FIRST_COMPLETED)
+            if is_over := ending.done():
+                await self._end_flow(order, ending.result())
+            return is_over
+        finally:
+            ending.cancel()
+            changing.cancel()
+            await asyncio.gather(ending, changing, return_exceptions=True)
+
+    async def _start(self, order: Order, engine: Engine) -> str:
+        request, (_, key, generation) = order.request, order.about.work
+        named = request.engine
+        given = named.options.get("input")
+        job = Job(
+            key=key, generation=generation, run=request.run, rounds=request.rounds, input=given, steps=0
+        )
+        reference = await engine.start(named.run, job)
+        reason = f"{named.engine} runs {named.run}, as {reference}."
+        await self._publish(order, RunStarted(engine=named.engine, reference=reference, reason=reason))
+
+        def started(now: Order) -> None:
+            if now.request.engine == named:
+                now.reference = reference
+
+        await self._orders.change(self._key, started)
+        return reference
+
+    async def _end_flow(self, order: Order, end: RunEnd) -> None:
+        named, summary = order.request.engine, shorten(clean(end.summary), SUMMARY_BYTES)
+        outcome = {"completed": "passed", "failed": "failed", "cancelled": "was cancelled"}[end.status]
+        reason = f"{named.run} {outcome} in {named.engine}" + (f": {summary}" if summary else ".")
+        # A run has seen the end of every step that it waited for, so there is no count to wait for.
+        await self._publish(order, FlowEnded(passed=end.status == "completed", steps=0, reason=reason))
+
+    async def _publish(self, order: Order, data: Data) -> None:
+        event = new_event(data, order.about, service="engines", key=order.request.run, cause=order.cause)
+        await self._host.bus.publish(event)
+
+
+def _passed_on(done: Order, now: Order) -> None:
+    now.steerings = [each for each in now.steerings if each not in done.steerings]

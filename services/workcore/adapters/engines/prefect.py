@@ -1,0 +1,122 @@
+"""Prefect: the run is a flow run of a deployment. Its REST API is all that this needs."""
+
+import asyncio
+from base64 import b64encode
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from datetime import datetime
+from typing import Annotated, Self
+from urllib.parse import quote
+
+import httpx
+from pydantic import AnyHttpUrl, BaseModel, Field, JsonValue
+
+from workcore.contracts.events import WorkSteered
+from workcore.contracts.flows import Cursor, Job
+from workcore.providers.engine import NO_VERDICT, EngineDown, EngineRefusal, RunEnd
+
+POLL_SECONDS = 1
+
+
+class Options(BaseModel, extra="forbid"):
+    url: AnyHttpUrl
+    """As PREFECT_API_URL has it."""
+    api_key: str | None = None
+    auth_string: str | None = None
+    restarts: Annotated[int, Field(ge=0)] = 3
+    """How often a run that crashed is scheduled again. Prefect's own retries need a living process."""
+
+
+class State(BaseModel):
+    type: str
+    name: str
+    message: str | None = None
+    timestamp: datetime
+
+
+class Run(BaseModel):
+    id: str
+    name: str
+    state: State
+
+
+class Prefect:
+    _http: httpx.AsyncClient
+
+    def __init__(self, options: Mapping[str, JsonValue]) -> None:
+        self._options = Options.model_validate(options)
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[Self]:
+        options, headers = self._options, {}
+        if options.auth_string:
+            headers["Authorization"] = f"Basic {b64encode(options.auth_string.encode()).decode()}"
+        elif options.api_key:
+            headers["Authorization"] = f"Bearer {options.api_key}"
+        is_tls = options.url.scheme == "https"
+        self._http = httpx.AsyncClient(
+            base_url=str(options.url), headers=headers, timeout=10, verify=is_tls, trust_env=is_tls
+        )
+        try:
+            async with self._http:
+                yield self
+        except httpx.TransportError as error:
+            raise EngineDown(f"no answer from {options.url} ({type(error).__name__})") from None
+        except httpx.HTTPStatusError as error:
+            status = error.response.status_code
+            answer = f"{error.request.url} answered {status}: {error.response.text[:500]}"
+            raise (EngineRefusal if status in (404, 409, 422) else EngineDown)(answer) from None
+
+    async def start(self, name: str, job: Job) -> str:
+        found = await self._http.get(f"deployments/name/{quote(name)}")
+        if found.status_code == 404:
+            raise EngineRefusal(f"{self._options.url} has no such deployment; write `run` as FLOW/DEPLOYMENT")
+        wanted = {"name": job["run"], "idempotency_key": job["run"], "parameters": {"job": job}}
+        deployment = found.raise_for_status().json()["id"]
+        created = await self._http.post(f"deployments/{deployment}/create_flow_run", json=wanted)
+        return Run.model_validate_json(created.raise_for_status().content).id
+
+    async def end(self, reference: str) -> RunEnd:
+        while True:
+            state = await self._state(reference)
+            match state.type:
+                case "COMPLETED":
+                    return RunEnd("completed", state.message or "") if state.name == "Passed" else NO_VERDICT
+                case "CANCELLING" | "CANCELLED":
+                    return RunEnd("cancelled")
+                case "CRASHED" if await self._crashes(reference) <= self._options.restarts:
+                    await self._set_state(reference, "SCHEDULED", force=True)
+                case "FAILED" | "CRASHED":
+                    return RunEnd("failed", state.message or "")
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def cursor(self, reference: str) -> Cursor:
+        state = await self._state(reference)
+        wanted = {"flow_runs": {"id": {"any_": [reference]}}, "sort": "EXPECTED_START_TIME_DESC", "limit": 1}
+        for found in (await self._http.post("task_runs/filter", json=wanted)).raise_for_status().json():
+            task = Run.model_validate(found)
+            text = f"{state.name}, with {task.name} {task.state.name.lower()}"
+            return Cursor(text=text, moved_at=max(state.timestamp, task.state.timestamp))
+        return Cursor(text=state.name, moved_at=state.timestamp)
+
+    async def steer(self, reference: str, steering: WorkSteered) -> None:
+        given = {"key": f"workcore-{steering.action}-{steering.number}", "value": steering.model_dump_json()}
+        response = await self._http.post(f"flow_runs/{reference}/input", json=given)
+        if response.status_code != httpx.codes.CONFLICT:
+            response.raise_for_status()
+
+    async def cancel(self, reference: str) -> None:
+        if (await self._state(reference)).type in ("SCHEDULED", "PENDING", "RUNNING", "PAUSED"):
+            await self._set_state(reference, "CANCELLING")
+
+    async def _state(self, reference: str) -> State:
+        found = await self._http.get(f"flow_runs/{reference}")
+        return Run.model_validate_json(found.raise_for_status().content).state
+
+    async def _crashes(self, reference: str) -> int:
+        found = await self._http.get("flow_run_states/", params={"flow_run_id": reference})
+        return sum(each["type"] == "CRASHED" for each in found.raise_for_status().json())
+
+    async def _set_state(self, reference: str, type: str, *, force: bool = False) -> None:
+        wanted = {"state": {"type": type}, "force": force}
+        (await self._http.post(f"flow_runs/{reference}/set_state", json=wanted)).raise_for_status()
