@@ -1,13 +1,20 @@
 """What the console shows, and what it leaves alone as it keeps up."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+import nats
 import pytest
 from playwright.sync_api import expect
 
+from tests.conftest import TOOLS
 from tests.console.browsing import add_project, sign_in, start, visit, window
 from tests.users import solo
+from workcore.contracts.envelope import Address, new_event
+from workcore.contracts.events import CleanupRecovered, CleanupStuck
 from workcore.contracts.events.requests import Steering
+from workcore.embedded.broker import Nats
 from workcore.testing.agent import script as s
 
 HOSTILE = '<img class="planted" src=x onerror=alert(1)></pre><b class="planted">\u202e'
@@ -29,6 +36,20 @@ def lane(page, name):
 def approve(workcore, client, key):
     work = workcore.until(key, lambda work: work.awaits == "approval")
     client.decide(work.approvals[-1].id, allowed=True)
+
+
+def publish(workcore, *messages):
+    """With the services' own login. In a thread, as this one's event loop is Playwright's."""
+    broker = Nats(workcore.home / "embedded" / "nats", TOOLS)
+    broker.port = int((broker.folder / "port").read_text())
+
+    async def send():
+        async with await nats.connect(broker.url) as connection:
+            for subject, body, headers in messages:
+                await connection.jetstream().publish(subject, body, headers=headers)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(asyncio.run, send()).result()
 
 
 def test_what_needs_a_person_comes_first_and_filters_narrow_the_list(page, workcore, client):
@@ -77,6 +98,8 @@ def test_updates_leave_typed_text_the_caret_and_the_scroll_alone(page, workcore,
     message.evaluate("field => field.setSelectionRange(9, 9)")
     page.evaluate("scrollTo(0, 40)")
 
+    sign_in(page.context.new_page(), client)
+    page.bring_to_front()
     approve(workcore, client, "typing")
     expect(page.locator(".summary .badge")).to_have_text("Completed")
     assert page.evaluate("scrollY") == 40
@@ -124,6 +147,23 @@ def test_hostile_text_is_shown_as_text(page, workcore, client):
         shows_it(page.locator(part))
 
 
+def test_of_a_long_log_and_diff_a_part_is_shown_and_all_can_be_downloaded(page, workcore, client):
+    long = s.turn(s.shell("seq 20000 > numbers"), s.flood(100_000, chunks=20), s.verdict("pass", "The end."))
+    add_project(workcore, client, "long", solo(long))
+    start(client, "long", "long")
+    workcore.until("long", lambda work: work.finished)
+    visit(page, "work?key=long")
+    output = page.locator("streamed-text.cut")
+    expect(output).to_contain_text("The end.")
+    assert len(output.text_content()) <= 300_000
+
+    visit(page, "work?key=long&tab=diff")
+    expect(page.get_by_text("Only the start of this diff is shown")).to_be_visible()
+    with page.expect_download() as download:
+        page.locator("h2 button").click()
+    assert download.value.path().read_bytes() == b"".join(client.diff("long"))
+
+
 def test_a_key_of_dots_is_found_and_an_unknown_one_is_explained(page, client):
     start(client, "gated", "..", "Only dots")
     visit(page, "work?key=..")
@@ -140,6 +180,26 @@ def test_a_conflict_between_a_claim_and_a_check_is_shown(page, workcore, client)
     visit(page, "work?key=boast")
     [conflict] = workcore.until("boast", lambda work: work.finished).conflicts
     expect(page.locator(".conflicts")).to_contain_text(conflict.text.replace("`", ""))
+
+
+def test_stuck_clean_ups_and_dead_letters_are_shown_and_a_letter_is_replayed_or_discarded(page, workcore):
+    about = Address(space="default", subject="untidy", workid="default/untidy/1")
+    stuck = new_event(CleanupStuck(reason="The disk is read-only."), about, service="reaper", key="stuck")
+    mended = new_event(CleanupRecovered(), about, service="reaper", key="mended")
+    publish(
+        workcore,
+        (stuck.route, stuck.encode(), None),
+        ("workcore.dead.correlation", mended.encode(), {"Subject": mended.route, "Reason": "Too%20new"}),
+        ("workcore.dead.intake", b"{", {"Subject": "workcore.intake.bot", "Reason": "Not%20JSON"}),
+    )
+    visit(page, "fleet")
+    clean_ups = page.get_by_role("region", name="Stuck clean-ups")
+    expect(clean_ups).to_contain_text("The disk is read-only.")
+    page.get_by_role("row", name="Too new").get_by_role("button", name="Replay").click()
+    expect(clean_ups).to_contain_text("None.")
+    page.get_by_role("row", name="Not JSON").get_by_role("button", name="Discard").click()
+    page.get_by_role("dialog").get_by_role("button", name="Discard").click()
+    expect(page.get_by_role("region", name="Dead letters")).to_contain_text("None.")
 
 
 def test_no_page_is_wider_than_a_phone(browser, workcore, client):

@@ -1,4 +1,4 @@
-"""Only a token, or a code made with one, lets a browser in; and the page can run nothing but its own files."""
+"""Only a token, or a code made with one, lets a browser in; and the page runs only its own files."""
 
 import re
 from pathlib import Path
@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Error, expect
 
-import workcore.gateway.routes.console as routes
 from tests.console.browsing import window
+from workcore.client import Client
+from workcore.contracts.config import Config
 from workcore.embedded.state import StackFolder
+from workcore.gateway.routes.console import FOLDER
 
 
 @pytest.fixture
@@ -56,6 +58,21 @@ def test_a_session_that_has_ended_leads_back_to_signing_in(page):
     expect(page.get_by_label("Token")).to_be_visible()
 
 
+def test_a_viewer_is_told_why_they_cannot_steer_and_revoking_their_token_signs_them_out(stranger, client):
+    client.apply(Config(members={"vi": {"role": "viewer"}}))
+    client.apply(Config(repository="/nowhere"), "app")
+    issued = client.create_token("vi")
+    with Client(client.url, issued.token) as viewer:
+        stranger.goto(f"{client.url}/#/sign-in?code={viewer.sign_in_code().code}")
+    stranger.get_by_role("button", name="New Work").click()
+    stranger.get_by_label("Objective").fill("Anything")
+    stranger.keyboard.press("Control+Enter")
+    expect(stranger.locator("output")).to_contain_text("vi may not start or steer")
+
+    client.revoke_token(issued.id)
+    expect(stranger.get_by_label("Token")).to_be_visible()
+
+
 def test_the_policy_stops_markup_and_inline_styles(browser, client):
     with browser.new_context() as context:
         page = context.new_page()
@@ -67,5 +84,5 @@ def test_the_policy_stops_markup_and_inline_styles(browser, client):
 
 
 def test_the_files_name_no_other_host():
-    texts = "".join(path.read_text() for path in routes.FOLDER.rglob("*.*"))
+    texts = "".join(path.read_text() for path in FOLDER.rglob("*.*"))
     assert set(re.findall(r"\w+://[\w./]+", texts)) == {"http://www.w3.org/2000/svg"}

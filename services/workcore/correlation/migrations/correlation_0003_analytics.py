@@ -143,7 +143,8 @@ VIEWS = """
             SELECT (array_agg(profile ORDER BY planned_at DESC) FILTER (WHERE changed))[1] AS profile,
                    CASE WHEN count(usd) = count(*) THEN coalesce(sum(usd), 0) END AS usd
             FROM attempt_facts
-            WHERE (space, key) = (merged.space, merged.key) AND planned_at IS NOT NULL AND prompted IS NOT false
+            WHERE (space, key) = (merged.space, merged.key)
+              AND planned_at IS NOT NULL AND prompted IS NOT false
               AND generation > coalesce(span.previous, 0) AND generation <= span.last
         ) AS spent
         WHERE merged_at IS NOT NULL AND generation = span.last;

@@ -41,11 +41,13 @@ function draw() {
 async function readPage() {
   const [route, reading] = [here(), (readings += 1)];
   const isSame = shown && subjectOf(shown.route) === subjectOf(route);
-  const result = await pageOf(route).load(route).then(
-    (data) => ({ route, data }),
-    // What was read last stays, and with it whatever is being typed.
-    (problem) => (isSame ? { ...shown, problem } : { route, problem }),
-  );
+  const result = await pageOf(route)
+    .load(route)
+    .then(
+      (data) => ({ route, data }),
+      // What was read last stays, and with it whatever is being typed.
+      (problem) => (isSame ? { ...shown, problem } : { route, problem }),
+    );
   if (reading !== readings) return;
   const hasMoved = shown && !isSame;
   shown = result;
@@ -59,9 +61,15 @@ async function readPage() {
 
 async function readFrame() {
   try {
-    const [me, { needs_person: lane }] = await Promise.all([get("console/whoami"), get("board", { limit: 20 })]);
+    const [me, { needs_person: lane }] = await Promise.all([
+      get("console/whoami"),
+      get("board", { limit: 20 }),
+    ]);
     setClock(me.now);
-    Object.assign(frame, { me, needed: lane.works.length ? `${lane.works.length}${lane.more ? "+" : ""}` : "" });
+    Object.assign(frame, {
+      me,
+      needed: lane.works.length ? `${lane.works.length}${lane.more ? "+" : ""}` : "",
+    });
   } catch {
     frame.connected = false;
   }
@@ -69,7 +77,7 @@ async function readFrame() {
 }
 
 function run() {
-  const [refreshPage, refreshFrame] = [paced(readPage), paced(readFrame)];
+  const [refreshPage, refreshFrame] = [paced(readPage, 400), paced(readFrame, 2_000)];
   addEventListener("hashchange", () => {
     if (here().page === "sign-in") return location.reload();
     main.classList.add("loading");

@@ -33,7 +33,10 @@ export function signOut() {
   location.reload();
 }
 
-addEventListener("storage", (change) => change.key === SESSION && location.reload());
+// Another tab signed in or out. A session that is only replaced leaves this page as it is.
+addEventListener("storage", ({ key, oldValue, newValue }) => {
+  if (key === SESSION && !(oldValue && newValue)) location.reload();
+});
 
 /** A browser would resolve a key of dots alone. The gateway trims the space that prevents it. */
 export const workPath = (key) => `works/${encodeURIComponent(/^\.+$/.test(key) ? `${key} ` : key)}`;
@@ -65,7 +68,7 @@ export async function request(path, { credential, headers, ...options } = {}) {
 export async function* chunks(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   try {
-    for (let read; !(read = await reader.read()).done; ) yield read.value;
+    for (let read; !(read = await reader.read()).done;) yield read.value;
   } finally {
     reader.cancel().catch(() => {});
   }

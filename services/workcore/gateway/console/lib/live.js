@@ -4,7 +4,6 @@ import { chunks, get, query, request } from "./api.js";
 
 const SILENCE_MS = 30_000; // The gateway says something every ten seconds.
 const LONGEST_PAUSE_MS = 5_000;
-const BETWEEN_READS_MS = 400;
 const SETTLED_MS = 1_000;
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -30,7 +29,9 @@ async function follow(tell) {
     try {
       const { now } = await get("console/whoami");
       let rest = "";
-      for await (const chunk of chunks(await request(`events?${query({ since: now })}`, { signal: stop.signal }))) {
+      for await (const chunk of chunks(
+        await request(`events?${query({ since: now })}`, { signal: stop.signal }),
+      )) {
         failures = 0;
         clearTimeout(watchdog);
         watchdog = setTimeout(() => stop.abort(), SILENCE_MS);
@@ -52,7 +53,7 @@ function subjectOf(line) {
 }
 
 /** Reads at once, but never twice at a time; and once more later, as an event can outrun the ledger. */
-export function paced(read) {
+export function paced(read, restMs) {
   let reading = false;
   let wanted = false;
   let settling;
@@ -63,7 +64,7 @@ export function paced(read) {
     while (wanted) {
       wanted = false;
       await read().catch(reportError);
-      await pause(BETWEEN_READS_MS);
+      await pause(restMs);
     }
     reading = false;
   }

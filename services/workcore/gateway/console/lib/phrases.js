@@ -24,7 +24,12 @@ export function duration(seconds) {
 
 export function ago(time) {
   const seconds = secondsSince(time);
-  const [size, unit] = [[86_400, "d"], [3_600, "h"], [60, "m"]].find(([size]) => seconds >= size) ?? [];
+  const [size, unit] =
+    [
+      [86_400, "d"],
+      [3_600, "h"],
+      [60, "m"],
+    ].find(([size]) => seconds >= size) ?? [];
   return size ? `${Math.floor(seconds / size)}${unit} ago` : "just now";
 }
 
@@ -43,7 +48,11 @@ export function cost(usd, known = true) {
 
 export function tokens({ input_tokens: input, output_tokens: output, cached_tokens: cached }) {
   if (input == null && output == null) return null;
-  return joined(`${number(input ?? 0)} in`, `${number(output ?? 0)} out`, cached && `${number(cached)} cached`);
+  return joined(
+    `${number(input ?? 0)} in`,
+    `${number(output ?? 0)} out`,
+    cached && `${number(cached)} cached`,
+  );
 }
 
 const AWAITED = {

@@ -43,13 +43,20 @@ function bars(rows, name, words, { whole, tone } = {}) {
       "div.bar",
       { class: tone },
       h("span", words(row[name], row)),
-      h("svg", { "aria-hidden": "true" }, h("rect", { width: `${(100 * row[name]) / largest || 0}%`, height: "100%" })),
+      h(
+        "svg",
+        { "aria-hidden": "true" },
+        h("rect", { width: `${(100 * row[name]) / largest || 0}%`, height: "100%" }),
+      ),
     );
 }
 
 const orDash = (words) => (value) => (value == null ? "–" : words(value));
 const percent = orDash((share) => `${Math.round(100 * share)}%`);
-const priced = (usd, { unpriced }) => [cost(usd), usd != null && unpriced > 0 && h("small", ` ${unpriced} unknown`)];
+const priced = (usd, { unpriced }) => [
+  cost(usd),
+  usd != null && unpriced > 0 && h("small", ` ${unpriced} unknown`),
+];
 const SHARE = { whole: 1, tone: "good" };
 
 function role([name, rows]) {

@@ -36,7 +36,12 @@ export async function load(route) {
   const launches = launchesOf(work);
   const chosen = launches.find((each) => each.id === route.attempt) ?? launches.at(-1);
   const scene = { path, work, latest, chosen };
-  return { ...scene, loaded: await tabOf(route).load?.(scene).catch((problem) => problem) };
+  return {
+    ...scene,
+    loaded: await tabOf(route)
+      .load?.(scene)
+      .catch((problem) => problem),
+  };
 }
 
 export function view({ loaded, ...scene }, route) {
@@ -88,5 +93,8 @@ function generations({ key, generation: shown }, latest) {
     const href = link({ page: "work", key, generation: generation < latest.generation && generation });
     return h("a", { href, "aria-current": generation === shown && "true" }, generation);
   };
-  return h("nav.switch", Array.from({ length: latest.generation }, (_, index) => choice(index + 1)));
+  return h(
+    "nav.switch",
+    Array.from({ length: latest.generation }, (_, index) => choice(index + 1)),
+  );
 }

@@ -7,7 +7,12 @@ import { adjust, linkToWork, linkWith } from "../lib/route.js";
 import { filter, projectFilter } from "../parts/filters.js";
 import { empty, sentence, since, statusBadge, table } from "../parts/pieces.js";
 
-const LANES = { needs_person: "Needs a person", running: "Running", waiting: "Waiting", finished: "Finished" };
+const LANES = {
+  needs_person: "Needs a person",
+  running: "Running",
+  waiting: "Waiting",
+  finished: "Finished",
+};
 const STATUSES = ["blocked", "waiting", "queued", "running", "completed", "failed", "cancelled"];
 const [FIRST, MOST] = [25, 1000];
 
@@ -32,7 +37,12 @@ function toolbar(projects, route) {
   const choice = (view, words) =>
     h("a", { href: linkWith({ view }), "aria-current": view === (route.view ?? "") && "true" }, words);
   const oninput = ({ target }) => adjust({ search: target.value });
-  const search = { type: "search", maxlength: 200, placeholder: "Search keys and titles", "aria-label": "Search" };
+  const search = {
+    type: "search",
+    maxlength: 200,
+    placeholder: "Search keys and titles",
+    "aria-label": "Search",
+  };
   return h(
     "div.toolbar",
     h("h1", "Works"),
@@ -46,7 +56,12 @@ function toolbar(projects, route) {
 function lanes(board) {
   const lane = ([name, heading]) => {
     const { works, more } = board[name];
-    const tally = h("span.tally", { class: name === "needs_person" && works.length && "warn" }, works.length, more && "+");
+    const tally = h(
+      "span.tally",
+      { class: name === "needs_person" && works.length && "warn" },
+      works.length,
+      more && "+",
+    );
     return h(
       "section.lane",
       { key: name, "aria-label": heading },
@@ -92,5 +107,8 @@ function nothing({ search, status, project }) {
 
 function more(limit) {
   if (limit >= MOST) return h("p.more.soft", "Search or filter to find older Works.");
-  return h("p.more", h("button", { onclick: () => adjust({ limit: Math.min(limit * 4, MOST) }) }, "Show more"));
+  return h(
+    "p.more",
+    h("button", { onclick: () => adjust({ limit: Math.min(limit * 4, MOST) }) }, "Show more"),
+  );
 }

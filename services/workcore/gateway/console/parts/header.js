@@ -18,9 +18,18 @@ export function header({ page, me, connected, needed }) {
     );
   return [
     h("button.skip", { onclick: () => document.getElementById("page").focus() }, "Skip to the page"),
-    h("a.brand", { href: "#/" }, h("img", { src: "console/icon.svg", alt: "Workcore" }), h("span", "Workcore")),
+    h(
+      "a.brand",
+      { href: "#/" },
+      h("img", { src: "console/icon.svg", alt: "Workcore" }),
+      h("span", "Workcore"),
+    ),
     h("nav", Object.entries(PLACES).map(place)),
-    h("span.link", { role: "status", class: connected ? "good" : "bad" }, connected ? "Live" : "Reconnecting…"),
+    h(
+      "span.link",
+      { role: "status", class: connected ? "good" : "bad" },
+      connected ? "Live" : "Reconnecting…",
+    ),
     me && h("span.me", me.space === "default" ? me.name : `${me.name} in ${me.space}`),
     h("button.quiet.leave", { onclick: signOut }, "Sign out"),
     h("button.primary", { onclick: askToStart, "aria-keyshortcuts": "n" }, "New Work"),

@@ -22,33 +22,62 @@ export const since = (time) => time && h("time", { datetime: time, title: clock(
 export const code = (text) => text && h("code", text);
 
 /** One of Workcore's sentences, in which backticks set a command apart. */
-export const sentence = (text) => text?.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? code(part) : part));
+export const sentence = (text) =>
+  text?.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? code(part) : part));
 
-export const empty = (title, ...more) => h("div.empty", h("h2", title), more.map((each) => h("p", each)));
+export const empty = (title, ...more) =>
+  h(
+    "div.empty",
+    h("h2", title),
+    more.map((each) => h("p", each)),
+  );
 
-export const bullets = (items) => items.length > 0 && h("ul.bullets", items.map((each) => h("li", each)));
+export const bullets = (items) =>
+  items.length > 0 &&
+  h(
+    "ul.bullets",
+    items.map((each) => h("li", each)),
+  );
 
 /** Names and values. A name without a value is left out. */
 export function details(values) {
   const given = Object.entries(values).filter(([, value]) => value || value === 0);
-  return h("dl.details", given.map(([name, value]) => h("div", { key: name }, h("dt", name), h("dd", value))));
+  return h(
+    "dl.details",
+    given.map(([name, value]) => h("div", { key: name }, h("dt", name), h("dd", value))),
+  );
 }
 
 /** `columns` maps each heading to the cell of a row. */
 export function table(label, columns, rows, keyOf = () => undefined) {
-  const cells = (row) => Object.entries(columns).map(([name, cell]) => h("td", { "data-label": name }, cell(row)));
+  const cells = (row) =>
+    Object.entries(columns).map(([name, cell]) => h("td", { "data-label": name }, cell(row)));
   return h(
     "table.rows",
     { "aria-label": label },
-    h("thead", h("tr", Object.keys(columns).map((name) => h("th", { scope: "col" }, name)))),
-    h("tbody", rows.map((row) => h("tr", { key: keyOf(row) }, cells(row)))),
+    h(
+      "thead",
+      h(
+        "tr",
+        Object.keys(columns).map((name) => h("th", { scope: "col" }, name)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", { key: keyOf(row) }, cells(row))),
+    ),
   );
 }
 
 /** `options` are values, or pairs of a value and its words. */
 export function select(attributes, options, chosen) {
-  const option = ([value, words = value]) => h("option", { value, key: value, selected: value === chosen }, words);
-  return h("select", attributes, options.map((each) => option([each].flat())));
+  const option = ([value, words = value]) =>
+    h("option", { value, key: value, selected: value === chosen }, words);
+  return h(
+    "select",
+    attributes,
+    options.map((each) => option([each].flat())),
+  );
 }
 
 export const field = (label, control) => h("label.field", { key: label }, h("span", label), control);

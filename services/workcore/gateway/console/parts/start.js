@@ -10,7 +10,8 @@ export async function askToStart() {
   try {
     const projects = await get("catalog");
     if (projects.length) show(projects, here().project);
-    else notify("There is no project yet. In a repository, `workcore check` or `workcore apply` adds it.", "bad");
+    else
+      notify("There is no project yet. Run `workcore ui` in a repository that has a workcore.yaml.", "bad");
   } catch (problem) {
     notify(problem.message, "bad");
   }
@@ -24,11 +25,23 @@ function show(projects, name) {
     { title: "Start a Work", confirm: "Start", send },
     field(
       "Objective",
-      h("textarea", { name: "objective", rows: 5, required: true, placeholder: "The first line is its title." }),
+      h("textarea", {
+        name: "objective",
+        rows: 5,
+        required: true,
+        placeholder: "The first line is its title.",
+      }),
     ),
     h(
       "div.columns",
-      field("Project", select({ name: "project", onchange }, projects.map((each) => each.name), project.name)),
+      field(
+        "Project",
+        select(
+          { name: "project", onchange },
+          projects.map((each) => each.name),
+          project.name,
+        ),
+      ),
       field("Flow", select({ name: "flow" }, project.flows)),
       field("Profile that writes", select({ name: "profile" }, profiles)),
       field("Key (optional)", h("input", { name: "key", autocomplete: "off", spellcheck: "false" })),

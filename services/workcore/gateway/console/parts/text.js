@@ -9,7 +9,7 @@ const SHOWN_CHARACTERS = 300_000;
 const RETRY_MS = 1_000;
 const COLOURS = /\x1b\[[0-9;?]*[A-Za-z]/g;
 
-/** While `live`, it keeps to the end of the text, unless the reader has scrolled away. */
+/** If it was `live` when it appeared, it keeps to the end of the text, unless the reader has scrolled away. */
 export const streamed = (label, src, live = false) =>
   h("streamed-text.text", { key: src, src, live, tabindex: 0, role: "region", "aria-label": label });
 
@@ -22,9 +22,12 @@ class StreamedText extends HTMLElement {
   #stop;
   #received = 0;
   #shown = 0;
+  #undrawn = "";
+  #isFollowed = false;
   #isWhole = false;
 
   connectedCallback() {
+    this.#isFollowed = this.hasAttribute("live");
     document.addEventListener("visibilitychange", this);
     this.handleEvent();
   }
@@ -60,19 +63,26 @@ class StreamedText extends HTMLElement {
     }
   }
 
+  /** Drawn once a frame, so that a long text costs its reading and not its layout. */
   #add(text) {
-    const isAtEnd = this.scrollHeight - this.scrollTop - this.clientHeight < 30;
-    const node = new Text(legible(text.replace(COLOURS, "")));
-    this.append(node);
+    if (text && !this.#undrawn) requestAnimationFrame(() => this.#draw());
     this.#received += text.length;
-    this.#shown += node.length;
+    this.#undrawn = (this.#undrawn + text).slice(-SHOWN_CHARACTERS);
     this.dataset.note = "";
+  }
+
+  #draw() {
+    const isAtEnd = this.scrollHeight - this.scrollTop - this.clientHeight < 30;
+    const node = new Text(legible(this.#undrawn.replace(COLOURS, "")));
+    this.append(node);
+    this.#undrawn = "";
+    this.#shown += node.length;
     while (this.#shown > SHOWN_CHARACTERS && this.firstChild !== node) {
       this.#shown -= this.firstChild.length;
       this.firstChild.remove();
-      this.classList.add("cut");
     }
-    if (isAtEnd && this.hasAttribute("live")) this.scrollTop = this.scrollHeight;
+    this.classList.toggle("cut", this.#received > SHOWN_CHARACTERS);
+    if (isAtEnd && this.#isFollowed) this.scrollTop = this.scrollHeight;
   }
 }
 

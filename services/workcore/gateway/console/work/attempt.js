@@ -17,10 +17,16 @@ export function view({ path, work, chosen }) {
   return h(
     "div.attempt",
     h("section.panel", h("h2", "Facts", h("small", "seen by Workcore")), facts(name, chosen)),
-    hasClaims && h("section.panel.claims", h("h2", "Claims", h("small", "said by the agent")), claims(chosen)),
+    hasClaims &&
+      h("section.panel.claims", h("h2", "Claims", h("small", "said by the agent")), claims(chosen)),
     h(
       "section.group.output",
-      h("h2", "Output", !chosen.outcome && badge("running", "live"), downloadButton(log(), `${chosen.id}.log`)),
+      h(
+        "h2",
+        "Output",
+        !chosen.outcome && badge("running", "live"),
+        downloadButton(log(), `${chosen.id}.log`),
+      ),
       chosen.started_at || chosen.outcome
         ? streamed("Output", log(true), !chosen.outcome)
         : h("p.none", "It has not started yet."),
@@ -38,7 +44,10 @@ function facts(name, launch) {
     "Why it ended": sentence(launch.reason),
     Command: code(launch.command),
     "Exit code": launch.exit_code,
-    Session: joined(launch.continuation, launch.differed?.length && `differed in ${launch.differed.join(", ")}`),
+    Session: joined(
+      launch.continuation,
+      launch.differed?.length && `differed in ${launch.differed.join(", ")}`,
+    ),
     Ran: joined(timeOf(launch), `on ${launch.runner}`),
     Tree: tree,
     Cost: launch.usage && launch.outcome && joined(cost(launch.usage.usd), tokens(launch.usage)),

@@ -45,7 +45,13 @@ function approval({ id, action, attempt, expires_at: expiry }) {
       send,
       h("button.primary", { name: "allowed", value: "yes" }, "Approve"),
       h("button", { name: "allowed", value: "no" }, "Deny"),
-      h("input", { name: "note", placeholder: "Note (optional)", "aria-label": "Note", autocomplete: "off", onkeydown }),
+      h("input", {
+        name: "note",
+        placeholder: "Note (optional)",
+        "aria-label": "Note",
+        autocomplete: "off",
+        onkeydown,
+      }),
     ),
   );
 }

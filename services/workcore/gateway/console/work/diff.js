@@ -35,7 +35,8 @@ export function view(scene, diff) {
   if (!diff) return h("p.none", "Nothing has changed yet.");
   const { base, commit: head, change, unsaved } = scene.work.checkpoint;
   const warning = (heading, paths) =>
-    paths.length > 0 && h("section.callout.warn", { key: heading }, h("h2", heading), bullets(paths.map(code)));
+    paths.length > 0 &&
+    h("section.callout.warn", { key: heading }, h("h2", heading), bullets(paths.map(code)));
   return [
     warning("These files steer agents, Workcore or CI", change.flagged),
     warning("These could not be saved", unsaved),
@@ -59,6 +60,10 @@ function file(text) {
     "details.file",
     { key: names, open: true },
     h("summary", code(name), h("small", [...remarks, ...(isBinary ? ["binary"] : [])].join(", "))),
-    !isBinary && h("pre.diff", body.map((line) => h("div", { class: KINDS[line[0]] }, line || " "))),
+    !isBinary &&
+      h(
+        "pre.diff",
+        body.map((line) => h("div", { class: KINDS[line[0]] }, line || " ")),
+      ),
   );
 }

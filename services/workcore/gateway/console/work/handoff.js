@@ -9,7 +9,9 @@ export const label = "Handoff";
 export async function load({ path, work, chosen }) {
   const attempt = chosen?.role ? chosen.id : work.attempts.at(-1)?.id;
   const which = { attempt, generation: work.generation };
-  return attempt && remember(`${path} ${work.revision} handoff ${attempt}`, () => get(`${path}/handoff`, which));
+  return (
+    attempt && remember(`${path} ${work.revision} handoff ${attempt}`, () => get(`${path}/handoff`, which))
+  );
 }
 
 export function view({ work }, handoff) {
@@ -18,7 +20,11 @@ export function view({ work }, handoff) {
   const isResumed = work.attempts.some((each) => each.id === attempt && each.continuation === "resume");
   return h(
     "section.group",
-    h("h2", `What attempt ${attempt} was given, to ${role}`, h("small", "digest ", code(digest.slice(0, 12)))),
+    h(
+      "h2",
+      `What attempt ${attempt} was given, to ${role}`,
+      h("small", "digest ", code(digest.slice(0, 12))),
+    ),
     isResumed && h("p.soft", "It resumed its session, so its prompt held only what was new of this."),
     h("pre.text.whole", handoff.markdown),
   );

@@ -23,7 +23,9 @@ export function steering(work) {
 
 export function composer(work) {
   const isAsked = work.awaits === "answer";
-  const usual = work.finished_at ? "Ask for more; this opens the next generation" : "Tell the agent something";
+  const usual = work.finished_at
+    ? "Ask for more; this opens the next generation"
+    : "Tell the agent something";
   const placeholder = isAsked ? "Answer the question" : usual;
   return form(
     "composer",

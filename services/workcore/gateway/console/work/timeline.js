@@ -24,12 +24,18 @@ export function timeOf({ outcome, seconds, started_at: started }) {
 }
 
 export function timeline(work, chosen) {
-  const approvals = work.approvals.map((each) => ({ ...each, lane: "approve", planned_at: each.requested_at }));
+  const approvals = work.approvals.map((each) => ({
+    ...each,
+    lane: "approve",
+    planned_at: each.requested_at,
+  }));
   const entries = [...launchesOf(work), ...approvals].sort(byTime);
   if (!entries.length) return null;
   const lanes = [...new Set([...work.steps, ...entries.map((each) => each.lane)])];
   const rows = entries.map((each) => lanes.indexOf(each.lane));
-  entries.forEach((each, column) => (each.round = Math.max(each.round ?? 1, entries[column - 1]?.round ?? 1)));
+  entries.forEach(
+    (each, column) => (each.round = Math.max(each.round ?? 1, entries[column - 1]?.round ?? 1)),
+  );
 
   const cell = (row) => (entry, column) => {
     const ends = [rows[column], rows[column - 1] ?? rows[column]];
@@ -40,7 +46,11 @@ export function timeline(work, chosen) {
     return h("td", { key: entry.id, class: classes }, row === rows[column] && stop(entry, before, chosen));
   };
   const round = ([number, each]) =>
-    h("th", { scope: "colgroup", colspan: each.length, class: number % 2 === 0 && "shaded" }, `Round ${number}`);
+    h(
+      "th",
+      { scope: "colgroup", colspan: each.length, class: number % 2 === 0 && "shaded" },
+      `Round ${number}`,
+    );
   return h(
     "div.timeline.panel",
     h(
@@ -68,7 +78,13 @@ function stop(entry, before, chosen) {
   const state = stateOf(entry);
   return h(
     "a.stop",
-    { href, class: toneOf(state), title: entry.why, "data-stop": true, "aria-current": entry.id === chosen.id && "true" },
+    {
+      href,
+      class: toneOf(state),
+      title: entry.why,
+      "data-stop": true,
+      "aria-current": entry.id === chosen.id && "true",
+    },
     remark && h("em", remark),
     h("strong", entry.who),
     h("span", joined(spaced(state), timeOf(entry))),
