@@ -1,0 +1,5 @@
+"""GitHub and GitHub Enterprise, through githubkit."""
+
+from workcore.adapters.trackers.github.tracker import GitHub
+
+__all__ = ["GitHub"]

@@ -1,0 +1,118 @@
+"""Calls to one repository on GitHub."""
+
+import ssl
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache, lru_cache
+from typing import TypeVar
+
+import githubkit
+import httpx
+from githubkit.exception import GraphQLFailed, RateLimitExceeded, RequestError, RequestFailed
+from pydantic import BaseModel
+
+from workcore.adapters.trackers.github.login import gh_token
+from workcore.providers.tracker import TIMEOUT_SECONDS, Account, Declined, Unavailable, refusal
+
+M = TypeVar("M", bound=BaseModel)
+
+# The REST API does not say when an issue's text was last edited.
+_EDITS = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) {
+    createdAt lastEditedAt
+    timelineItems(itemTypes: [RENAMED_TITLE_EVENT], last: 1) {
+      nodes { ... on RenamedTitleEvent { createdAt } }
+} } } }"""
+_LOG_LINES = 5000
+_certificates = cache(ssl.create_default_context)
+
+
+def api_root(url: str) -> str:
+    host = httpx.URL(url).host
+    return f"https://api.{host}" if host == "github.com" or host.endswith(".ghe.com") else f"{url}/api/v3"
+
+
+class Api:
+    """A path is the repository's, unless it starts with a slash or is a whole address."""
+
+    def __init__(self, account: Account, url: str, repo: str) -> None:
+        self._account, self._root, self._repo = account, api_root(url), repo
+        self._login = cache(lambda: gh_token(httpx.URL(url).netloc.decode(), account.environ))
+        # An unchanged page costs nothing of the rate limit. githubkit's own cache has no bound.
+        self._kept = lru_cache(maxsize=128)(lambda _: deque[httpx.Response](maxlen=1))
+
+    def one(self, shape: type[M], method: str, path: str, **json: str) -> M:
+        with self._calling() as client:
+            return shape.model_validate_json(
+                client.request(method, self._url(path), json=json or None).content
+            )
+
+    def paged(self, shape: type[M], path: str, under: str | None = None, **params: str) -> Iterator[M]:
+        """`under` names the list, where GitHub wraps it in an object."""
+        url: str | None = str(httpx.URL(self._url(path), params={**params, "per_page": 100}))
+        while url:
+            response = self._page(url)
+            yield from map(shape.model_validate, response.json()[under] if under else response.json())
+            url = response.links.get("next", {}).get("url")
+
+    def edited_at(self, number: int) -> datetime:
+        owner, name = self._repo.split("/")
+        with self._calling() as client:
+            issue = client.graphql(_EDITS, {"owner": owner, "name": name, "number": number})["repository"][
+                "issue"
+            ]
+        renames = [rename["createdAt"] for rename in issue["timelineItems"]["nodes"]]
+        return max(map(datetime.fromisoformat, [issue["lastEditedAt"] or issue["createdAt"], *renames]))
+
+    def last_lines(self, path: str) -> list[str]:
+        with self._calling() as client, client:
+            return list(deque(client.request("GET", self._url(path), stream=True).iter_lines(), _LOG_LINES))
+
+    def _page(self, url: str) -> httpx.Response:
+        kept = self._kept(url)
+        before = kept[0] if kept else None
+        headers = {"If-None-Match": before.headers["etag"]} if before else {}
+        with self._calling() as client:
+            response = client.request("GET", url, headers=headers).raw_response
+        if before and response.status_code == 304:
+            return before
+        # A full page can gain a successor and keep its ETag.
+        if "etag" in response.headers and "link" not in response.headers and not _is_full(response):
+            kept.append(response)
+        return response
+
+    def _url(self, path: str) -> str:
+        return self._root + (path if path.startswith("/") else f"/repos/{self._repo}/{path}".rstrip("/"))
+
+    @contextmanager
+    def _calling(self) -> Iterator[githubkit.GitHub[githubkit.TokenAuthStrategy]]:
+        token = self._account.secret("token") if self._account.connection.token else self._login()
+        try:
+            yield githubkit.GitHub(
+                token,
+                base_url=self._root,
+                timeout=TIMEOUT_SECONDS,
+                ssl_verify=_certificates(),
+                http_cache=False,
+                auto_retry=False,
+            )
+        except RateLimitExceeded as error:
+            raise Unavailable("GitHub's rate limit is reached", error.retry_after.total_seconds()) from error
+        except RequestFailed as error:
+            if error.response.status_code == 401:
+                self._login.cache_clear()
+            # This limit may come as a bare 403, and then lasts at least a minute.
+            if "secondary rate limit" in error.response.text:
+                raise Unavailable("GitHub's secondary rate limit is reached", 60) from error
+            raise refusal("GitHub", error.response.raw_response) from error
+        except GraphQLFailed as error:
+            raise Declined(f"GitHub answered: {error}") from error
+        except (RequestError, httpx.TransportError) as error:
+            raise Unavailable(f"no answer from {self._root}") from error
+
+
+def _is_full(response: httpx.Response) -> bool:
+    page = response.json()
+    return bool((len(page) if isinstance(page, list) else page["total_count"]) >= 100)

@@ -1,0 +1,40 @@
+"""Failed CI on a commit, from each of the places where GitHub keeps it."""
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from workcore.adapters.trackers.github.shapes import FAILED, Check, Run
+from workcore.providers.tracker import Declined
+
+if TYPE_CHECKING:
+    from workcore.adapters.trackers.github.api import Api
+
+
+def failed_checks(api: "Api", commit: str) -> list[Check]:
+    """What the token may not read is left out, so that it does not hold up reviews."""
+    checks: list[Check] = []
+    with suppress(Declined):
+        checks += api.paged(Check, f"commits/{commit}/status", "statuses")
+    try:
+        checks += api.paged(Check, f"commits/{commit}/check-runs", "check_runs")
+    except Declined:
+        # A fine-grained token may have no way to read checks, but can read those of Actions as jobs.
+        with suppress(Declined):
+            for run in api.paged(Run, "actions/runs", "workflow_runs", head_sha=commit):
+                checks += api.paged(Check, f"actions/runs/{run.id}/jobs", "jobs")
+    # Two workflows may each have a job of one name, and either can fail.
+    return list({check.name: check for check in checks if check.result in FAILED}.values())
+
+
+def job_log(api: "Api", url: str) -> str:
+    """Up to the last error: the runner's own tidying-up follows it. Only Actions keeps logs here."""
+    job = re.search(r"/actions/runs/\d+/job/(\d+)", url)
+    if job is None:
+        return ""
+    try:
+        lines = api.last_lines(f"actions/jobs/{job[1]}/logs")
+    except Declined:
+        return ""
+    end = max((n for n, line in enumerate(lines) if "##[error]" in line), default=len(lines))
+    return "\n".join(re.sub(r"^\ufeff?\d{4}-\S+Z ", "", line) for line in lines[: end + 1])

@@ -1,0 +1,145 @@
+"""The parts of GitHub's documents that are read. githubkit's own models take seconds to load."""
+
+from pydantic import AliasChoices, AwareDatetime, Field
+
+from workcore.contracts import signals
+from workcore.contracts.base import Model, Text
+
+FAILED = ("failure", "timed_out", "startup_failure", "error")
+
+
+class User(Model):
+    login: Text
+    type: str = "User"
+
+    @property
+    def person(self) -> signals.Person:
+        return signals.Person(login=self.login.lower(), bot=self.type == "Bot")
+
+
+class Label(Model):
+    name: Text
+
+
+class Repository(Model):
+    full_name: str
+    default_branch: str = ""
+
+
+class Issue(Model):
+    number: int
+    title: Text
+    body: Text | None = None
+    html_url: Text
+    state: str = "open"
+    user: User | None = None
+    labels: list[Label] = []
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    pull_request: object = None
+
+    @property
+    def translated(self) -> signals.Issue:
+        return signals.Issue(
+            title=self.title,
+            body=self.body or "",
+            url=self.html_url,
+            labels=[label.name for label in self.labels],
+            open=self.state == "open",
+            author=self.user.person if self.user else None,
+            updated_at=self.updated_at,
+        )
+
+
+class Branch(Model):
+    ref: str
+    sha: str
+    repo: Repository | None = None
+
+
+class Pull(Model):
+    number: int
+    html_url: Text
+    state: str
+    head: Branch
+    base: Branch
+
+    @property
+    def own_branch(self) -> str | None:
+        """None for a fork's, which may have any name."""
+        head, base = self.head.repo, self.base.repo
+        return self.head.ref if head and base and head.full_name == base.full_name else None
+
+
+class Entry(Model):
+    """A line of a timeline, or a comment. A commit in a timeline has no id, and a pending review no time."""
+
+    id: int | None = None
+    event: str = ""
+    user: User | None = Field(None, validation_alias=AliasChoices("user", "assigner", "actor"))
+    at: AwareDatetime | None = Field(None, validation_alias=AliasChoices("submitted_at", "created_at"))
+    body: Text | None = None
+    html_url: Text | None = None
+    label: Label | None = None
+    assignee: User | None = None
+    state: str | None = None
+
+
+class LineComment(Model):
+    pull_request_review_id: int | None = None
+    user: User | None = None
+    body: Text
+    path: Text
+    line: int | None = None
+    original_line: int | None = None
+
+    @property
+    def located(self) -> str:
+        line = self.line or self.original_line
+        return f"{self.path}:{line}: {self.body}" if line else f"{self.path}: {self.body}"
+
+
+class Output(Model):
+    title: Text | None = None
+    summary: Text | None = None
+
+
+class Check(Model):
+    """A check run, a job of Actions, or a commit status."""
+
+    id: int
+    name: Text = Field(validation_alias=AliasChoices("name", "context"))
+    result: str | None = Field(None, validation_alias=AliasChoices("conclusion", "state"))
+    at: AwareDatetime | None = Field(None, validation_alias=AliasChoices("completed_at", "updated_at"))
+    url: Text | None = Field(None, validation_alias=AliasChoices("html_url", "target_url"))
+    description: Text | None = None
+    output: Output = Output()
+
+    @property
+    def summary(self) -> str:
+        return "\n\n".join(filter(None, (self.description, self.output.title, self.output.summary)))
+
+
+class Run(Model):
+    id: int
+
+
+class Permission(Model):
+    permission: str
+
+
+class Conclusion(Model):
+    conclusion: str | None = None
+
+
+class Hook(Model):
+    repository: Repository | None = None
+    action: str = ""
+    issue: Issue | None = None
+    pull_request: Pull | None = None
+    run: Conclusion = Field(
+        Conclusion(),
+        validation_alias=AliasChoices("check_run", "check_suite", "workflow_run", "workflow_job"),
+    )
+    state: str | None = None
+    """Of a commit status."""

@@ -1,0 +1,223 @@
+"""A webhook says where to look, and the timeline names each action, so polling gives the same signals."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+from urllib.parse import parse_qs, quote
+
+from workcore.adapters.trackers.github import shapes
+from workcore.adapters.trackers.github.checks import failed_checks, job_log
+from workcore.adapters.trackers.hosted import require
+from workcore.contracts.signals import Issue, Person, Signal, SignalAction
+from workcore.providers.tracker import (
+    MARK,
+    Account,
+    Declined,
+    Delivery,
+    Gone,
+    Misconfigured,
+    Proposal,
+    PullRequest,
+    Reading,
+    Report,
+    number_of,
+    verify_hmac,
+    without_mention,
+)
+
+if TYPE_CHECKING:
+    from workcore.adapters.trackers.github.api import Api
+
+_HEARD = {
+    "issues": ("opened", "edited", "labeled", "unlabeled", "assigned", "unassigned", "closed", "reopened"),
+    "issue_comment": ("created",),
+    "pull_request": ("closed", "reopened"),
+    "pull_request_review": ("submitted",),
+    "pull_request_review_comment": ("created",),
+}
+_EVENTS: tuple[SignalAction, ...] = (
+    *("labeled", "unlabeled", "assigned", "unassigned"),
+    *("commented", "closed", "reopened", "merged"),
+)
+_REVIEWS: dict[str, SignalAction] = {
+    "approved": "approved",
+    "changes_requested": "reviewed",
+    "commented": "reviewed",
+}
+
+
+class GitHub:
+    def __init__(self, account: Account) -> None:
+        require("githubkit")
+        connection = account.connection
+        if not connection.repo or connection.repo.count("/") != 1:
+            raise Misconfigured("a GitHub connection needs its `repo`, as owner/name")
+        self._account, self._repo = account, connection.repo.lower()
+        self._url = (connection.url or "https://github.com").rstrip("/")
+        self.prefix = f"github:{self._repo}"
+
+    def read(self, delivery: Delivery) -> Reading:
+        headers, body = delivery
+        verify_hmac(
+            self._account.secret("webhook_secret"), body, headers.get("x-hub-signature-256"), "sha256="
+        )
+        document = parse_qs(body.decode())["payload"][0] if re.match(b"payload=.", body) else body
+        event, hook = headers.get("x-github-event", ""), shapes.Hook.model_validate_json(document)
+        if hook.repository is None or hook.repository.full_name.lower() != self._repo:
+            return Reading(ignored=f"It is not about {self._repo}.")
+        if (hook.run.conclusion or hook.state) in shapes.FAILED:
+            return Reading(poll=True)
+        if hook.action in _HEARD.get(event, ()):
+            if hook.issue:
+                return Reading(look=self._key(hook.issue), issue=hook.issue.translated)
+            if hook.pull_request:
+                return Reading(look=self._key(hook.pull_request))
+        return Reading(ignored=f"This {event} event starts and steers nothing.")
+
+    def key_of(self, url: str) -> str | None:
+        found = re.fullmatch(rf"{re.escape(f'{self._url}/{self._repo}')}/issues/(\d+)/?([?#].*)?", url, re.I)
+        return f"{self.prefix}#{int(found[1])}" if found else None
+
+    def changed(self, since: datetime) -> Iterator[str]:
+        moment = since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        yield from map(self._key, self._api.paged(shapes.Issue, "issues", state="all", since=moment))
+        # A check does not touch its pull request.
+        for pull in self._api.paged(shapes.Pull, "pulls", state="open"):
+            if any(failed.at >= since for failed in self._failures(pull)):
+                yield self._key(pull)
+
+    def history(self, key: str) -> Iterator[Signal]:
+        number = number_of(key)
+        timeline = list(self._api.paged(shapes.Entry, f"issues/{number}/timeline"))
+        # A merge is recorded as a close too.
+        merged = any(entry.event == "merged" for entry in timeline)
+        actions = {str(action): action for action in _EVENTS if not (merged and action == "closed")}
+        for entry in timeline:
+            if entry.event in actions and not self._is_report(entry):
+                yield from self._signal(key, entry, actions[entry.event], entry.body or "")
+        if "!" in key:
+            yield from self._reviews(key, [entry for entry in timeline if entry.event == "reviewed"])
+            yield from self._failures(self._api.one(shapes.Pull, "GET", f"pulls/{number}"))
+
+    def issue(self, key: str) -> Issue:
+        issue = self._api.one(shapes.Issue, "GET", f"issues/{number_of(key)}")
+        if issue.pull_request:
+            return issue.translated
+        return issue.translated.model_copy(update={"edited_at": self._api.edited_at(issue.number)})
+
+    def may_write(self, person: Person) -> bool:
+        try:
+            path = f"collaborators/{quote(person.login, safe='')}/permission"
+            return self._api.one(shapes.Permission, "GET", path).permission in ("write", "admin")
+        except Gone:
+            return False
+
+    def find_report(self, place: str) -> str | None:
+        comments = self._api.paged(shapes.Entry, f"issues/{number_of(place)}/comments")
+        return next((str(comment.id) for comment in comments if self._is_report(comment)), None)
+
+    def write_report(self, place: str, report: Report, comment: str | None) -> str:
+        path = f"issues/comments/{comment}" if comment else f"issues/{number_of(place)}/comments"
+        body = f"{report.markdown()}\n\n{MARK}"
+        return str(self._api.one(shapes.Entry, "PATCH" if comment else "POST", path, body=body).id)
+
+    def propose(self, proposal: Proposal) -> PullRequest:
+        branch, base, title, body = proposal
+        base = base or self._api.one(shapes.Repository, "GET", "").default_branch
+        pull = self._ours(branch, base)
+        if pull is None:
+            try:
+                pull = self._api.one(
+                    shapes.Pull, "POST", "pulls", head=branch, base=base, title=title, body=body
+                )
+                return PullRequest(self._key(pull), pull.html_url)
+            except Declined:
+                # An earlier call that timed out may have opened it since.
+                if (pull := self._ours(branch, base)) is None:
+                    raise
+        self._api.one(shapes.Pull, "PATCH", f"pulls/{pull.number}", body=body)
+        return PullRequest(self._key(pull), pull.html_url)
+
+    def log_tail(self, failed: Signal) -> str:
+        return job_log(self._api, failed.url or "")
+
+    @cached_property
+    def _api(self) -> "Api":
+        from workcore.adapters.trackers.github.api import Api
+
+        return Api(self._account, self._url, self._repo)
+
+    @cached_property
+    def _me(self) -> str:
+        try:
+            return (self._account.connection.user or self._api.one(shapes.User, "GET", "/user").login).lower()
+        except Declined as error:
+            raise Misconfigured(f"{error}; for an app's token, set `user` to its login, NAME[bot]") from error
+
+    def _is_report(self, entry: shapes.Entry) -> bool:
+        marked = (entry.body or "").rstrip().endswith(MARK)
+        return marked and entry.user is not None and entry.user.person.login == self._me
+
+    def _key(self, item: shapes.Issue | shapes.Pull) -> str:
+        is_pull = isinstance(item, shapes.Pull) or item.pull_request is not None
+        return f"{self.prefix}{'!' if is_pull else '#'}{item.number}"
+
+    def _ours(self, branch: str, base: str) -> shapes.Pull | None:
+        head = f"{self._repo.partition('/')[0]}:{branch}"
+        pulls = self._api.paged(shapes.Pull, "pulls", state="open", head=head, base=base)
+        return next((pull for pull in pulls if (pull.own_branch, pull.base.ref) == (branch, base)), None)
+
+    def _signal(self, key: str, entry: shapes.Entry, action: SignalAction, text: str) -> Iterator[Signal]:
+        if entry.id and entry.at:
+            text, mentions = without_mention(text, self._me.removesuffix("[bot]"))
+            yield Signal(
+                id=f"{entry.event}-{entry.id}",
+                key=key,
+                action=action,
+                sender=entry.user.person if entry.user else None,
+                at=entry.at,
+                order=entry.id,
+                value=entry.label.name
+                if entry.label
+                else entry.assignee.person.login
+                if entry.assignee
+                else "",
+                text=text,
+                mentions=mentions,
+                pull_request="!" in key,
+                url=entry.html_url,
+            )
+
+    def _reviews(self, key: str, reviews: list[shapes.Entry]) -> Iterator[Signal]:
+        """Each comment on a line belongs to a review; a lone one, or a reply, to a review of its own."""
+        lines = (
+            list(self._api.paged(shapes.LineComment, f"pulls/{number_of(key)}/comments")) if reviews else []
+        )
+        for review in reviews:
+            if action := _REVIEWS.get((review.state or "").lower()):
+                own = [
+                    each
+                    for each in lines
+                    if (each.pull_request_review_id, each.user) == (review.id, review.user)
+                ]
+                text = "\n\n".join([review.body or "", *(line.located for line in own)])
+                yield from self._signal(key, review, action, text)
+
+    def _failures(self, pull: shapes.Pull) -> Iterator[Signal]:
+        if pull.state != "open" or not (pull.own_branch or "").startswith("workcore/"):
+            return
+        for check in failed_checks(self._api, pull.head.sha):
+            if check.at:
+                yield Signal(
+                    id=f"{pull.head.sha}/{check.name}",
+                    key=self._key(pull),
+                    action="failed",
+                    at=check.at,
+                    value=check.name,
+                    text=check.summary,
+                    pull_request=True,
+                    commit=pull.head.sha,
+                    url=check.url,
+                )

@@ -1,0 +1,5 @@
+"""GitLab, through python-gitlab."""
+
+from workcore.adapters.trackers.gitlab.tracker import GitLab
+
+__all__ = ["GitLab"]

@@ -1,0 +1,181 @@
+"""The parts of Linear's documents that are read, beside the GraphQL selections that ask for them."""
+
+from typing import Generic, TypeVar
+
+from pydantic import AwareDatetime, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from workcore.contracts import signals
+from workcore.contracts.base import Model, Text
+
+T = TypeVar("T")
+
+ENDED = ("completed", "canceled", "duplicate")
+
+
+class Shape(Model):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class PageInfo(Shape):
+    has_next_page: bool = False
+    end_cursor: str | None = None
+
+
+class Page(Shape, Generic[T]):
+    nodes: list[T]
+    page_info: PageInfo = PageInfo()
+
+
+class Node(Shape):
+    id: str
+
+
+USER = "{ id app isMe }"
+
+
+class User(Node):
+    app: bool = False
+    is_me: bool = False
+
+    @property
+    def person(self) -> signals.Person:
+        return signals.Person(login=self.id, bot=self.app)
+
+
+class Viewer(User):
+    display_name: Text
+    url: Text
+
+
+class Label(Node):
+    name: Text
+
+
+class State(Shape):
+    type: str
+
+
+class Reference(Shape):
+    identifier: str
+
+
+ISSUE = f"""{{ identifier title description url createdAt updatedAt trashed state {{ type }}
+  labels(first: 100) {{ nodes {{ id name }} }} creator {USER} assignee {USER} }}"""
+
+
+class Issue(Reference):
+    title: Text
+    description: Text | None = None
+    url: Text
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    trashed: bool | None = None
+    state: State
+    labels: Page[Label]
+    creator: User | None = None
+    assignee: User | None = None
+
+
+CHANGE = f"""{{ id updatedAt actor {USER} addedLabels {{ id name }} removedLabels {{ id name }} fromAssigneeId
+  toAssigneeId fromState {{ type }} toState {{ type }} trashed toTitle updatedDescription }}"""
+
+
+class Change(Node):
+    """What one person did within a short while. It grows as they go on."""
+
+    updated_at: AwareDatetime
+    actor: User | None = None
+    added_labels: list[Label] | None = None
+    removed_labels: list[Label] | None = None
+    from_assignee_id: str | None = None
+    to_assignee_id: str | None = None
+    from_state: State | None = None
+    to_state: State | None = None
+    trashed: bool | None = None
+    to_title: Text | None = None
+    updated_description: bool | None = None
+
+
+class Owned(Shape):
+    app_user: User
+
+
+class Threaded(Shape):
+    agent_session: Owned | None = None
+
+
+_OWNED = f"agentSession {{ appUser {USER} }}"
+COMMENT = f"{{ id body url createdAt user {USER} {_OWNED} parent {{ {_OWNED} }} }}"
+
+
+class Comment(Node, Threaded):
+    body: Text
+    url: Text
+    created_at: AwareDatetime
+    user: User | None = None
+    parent: Threaded | None = None
+
+    @property
+    def in_our_session(self) -> bool:
+        session = (self.parent or self).agent_session
+        return session is not None and session.app_user.is_me
+
+
+class Commented(Shape):
+    issue: Reference | None = None
+
+
+class Words(Shape):
+    body: Text = ""
+
+
+SESSION = (
+    f"{{ id createdAt updatedAt creator {USER} appUser {USER} issue {{ identifier }} comment {{ body }} }}"
+)
+
+
+class Session(Node, Commented):
+    """As the API gives it, or a webhook."""
+
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    creator: User | None = None
+    app_user: User | None = None
+    comment: Words | None = None
+
+
+PROMPT = f"{{ id createdAt signal user {USER} content {{ ... on AgentActivityPromptContent {{ body }} }} }}"
+
+
+class Prompt(Node):
+    """As the API gives it, or a webhook."""
+
+    created_at: AwareDatetime
+    user: User | None = None
+    content: Words
+    signal: str | None = None
+
+
+class Stamp(Shape):
+    webhook_timestamp: float = 0
+
+
+class Data(Shape):
+    """An issue or a comment in a webhook."""
+
+    title: Text | None = None
+    description: Text | None = None
+    updated_at: AwareDatetime | None = None
+    state: State | None = None
+    labels: list[Label] = []
+    url: Text | None = None
+
+
+class Hook(Shape):
+    type: str = ""
+    action: str = ""
+    url: Text | None = None
+    data: Data = Data()
+    agent_session: Session | None = None
+    agent_activity: Prompt | None = None

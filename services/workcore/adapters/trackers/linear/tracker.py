@@ -1,0 +1,205 @@
+"""Issues and comments on Linear. People go by their ids: a name can be given up and taken."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+
+from pydantic import JsonValue
+
+from workcore.adapters.trackers.hosted import BREAK, FOOTER, verify_fresh, with_origins
+from workcore.adapters.trackers.linear import sessions, shapes
+from workcore.adapters.trackers.linear.api import PAGE, Api, nodes
+from workcore.contracts.signals import Issue, Person, Signal, SignalAction
+from workcore.providers.tracker import Account, Delivery, Reading, Report, verify_hmac, without_mention
+
+_ADDRESS = re.compile(r"https://linear\.app/[^/]+/issue/(\w+-\d+)(?:[/?#].*)?")
+_SESSIONS_KEPT = timedelta(days=7)
+"""Polling reads no session that has been quiet for longer."""
+
+_ON_ISSUE = "query($id: String!, $after: String) {{ issue(id: $id) {{ {}({}) {} }} }}"
+_CHANGES = _ON_ISSUE.format("history", PAGE, nodes(shapes.CHANGE))
+_COMMENTS = _ON_ISSUE.format("comments", PAGE, nodes(shapes.COMMENT))
+_ISSUE = f"query($id: String!) {{ issue(id: $id) {shapes.ISSUE} }}"
+_NEW_ISSUES = f"""query($filter: IssueFilter, $after: String) {{
+  issues({PAGE}, filter: $filter, includeArchived: true) {nodes("{ identifier }")} }}"""
+_NEW_COMMENTS = f"""query($filter: CommentFilter, $after: String) {{
+  comments({PAGE}, filter: $filter) {nodes("{ issue { identifier } }")} }}"""
+_CREATE = """mutation($id: String!, $body: String!) {
+  written: commentCreate(input: {issueId: $id, body: $body}) { comment { id } } }"""
+_UPDATE = """mutation($id: String!, $body: String!) {
+  written: commentUpdate(id: $id, input: {body: $body}) { comment { id } } }"""
+
+
+class Linear:
+    prefix = "linear:"
+
+    def __init__(self, account: Account) -> None:
+        self._account, self._api = account, Api(account)
+        self._teams = [team.upper() for team in account.connection.within]
+
+    def read(self, delivery: Delivery) -> Reading:
+        headers, body = delivery
+        verify_hmac(self._account.secret("webhook_secret"), body, headers.get("linear-signature"))
+        verify_fresh(shapes.Stamp.model_validate_json(body).webhook_timestamp / 1000, 60)
+        hook = shapes.Hook.model_validate_json(body)
+        session, data = hook.agent_session, hook.data
+        if not (session or hook.type == "Issue" or (hook.type, hook.action) == ("Comment", "create")):
+            return Reading(ignored=f"This {hook.type} event starts and steers nothing.")
+        key = self._key(session.issue) if session else self.key_of(hook.url or data.url or "")
+        if key is None:
+            # Some events about an issue come without its address.
+            if hook.type == "Issue" and not (hook.url or data.url):
+                return Reading(poll=True)
+            return Reading(ignored="It is not about an issue of a team that is watched.")
+        if session:
+            prompt = hook.agent_activity if hook.action == "prompted" else None
+            return Reading(signals=(sessions.signal_of(key, session, prompt),))
+        if not (data.title and data.state):
+            return Reading(look=key)
+        shown = Issue(
+            title=data.title,
+            body=data.description or "",
+            url=hook.url or data.url or "",
+            labels=[label.name for label in data.labels],
+            open=data.state.type not in shapes.ENDED and hook.action != "remove",
+            updated_at=data.updated_at,
+        )
+        return Reading(look=key, issue=shown)
+
+    def key_of(self, url: str) -> str | None:
+        found = _ADDRESS.fullmatch(url)
+        return self._key(shapes.Reference(identifier=found[1])) if found else None
+
+    def changed(self, since: datetime) -> Iterator[str]:
+        after: JsonValue = {"gte": since.isoformat()}
+        teams: dict[str, JsonValue] = {"team": {"key": {"in": [*self._teams]}}} if self._teams else {}
+        issues = self._api.paged(
+            shapes.Reference, _NEW_ISSUES, "issues", filter={"updatedAt": after, **teams}
+        )
+        comments = self._api.paged(shapes.Commented, _NEW_COMMENTS, "comments", filter={"createdAt": after})
+        touched = [*issues, *(each.issue for each in (*comments, *self._sessions(since)))]
+        return filter(None, map(self._key, touched))
+
+    def history(self, key: str) -> Iterator[Signal]:
+        issue = self._issue(key)
+        changes = (signal for change in self._changes(key) for signal in _signals(key, change))
+        labels = issue.labels.nodes
+        assignee = issue.assignee.id if issue.assignee else None
+        creation = shapes.Change.model_construct(
+            id="created",
+            updated_at=issue.created_at,
+            actor=issue.creator,
+            added_labels=labels,
+            to_assignee_id=assignee,
+        )
+        yield from with_origins(changes, _signals(key, creation))
+        for comment in self._comments(key):
+            # A session's thread repeats its prompts and activities as comments.
+            if not (comment.in_our_session or _is_report(comment)):
+                yield self._said(key, comment)
+        for session in self._sessions(max(issue.created_at, datetime.now(UTC) - _SESSIONS_KEPT)):
+            if self._key(session.issue) == key:
+                yield from sessions.history_of(self._api, key, session)
+
+    def issue(self, key: str) -> Issue:
+        issue = self._issue(key)
+        edits = (each.updated_at for each in self._changes(key) if each.to_title or each.updated_description)
+        return Issue(
+            title=issue.title,
+            body=issue.description or "",
+            url=issue.url,
+            labels=[label.name for label in issue.labels.nodes],
+            open=issue.state.type not in shapes.ENDED and not issue.trashed,
+            author=issue.creator.person if issue.creator else None,
+            updated_at=issue.updated_at,
+            edited_at=max(edits, default=None),
+        )
+
+    def may_write(self, person: Person) -> bool:
+        return False
+
+    def find_report(self, place: str) -> str | None:
+        if place.startswith(sessions.PLACE):
+            return None
+        return next((comment.id for comment in self._comments(place) if _is_report(comment)), None)
+
+    def write_report(self, place: str, report: Report, comment: str | None) -> str:
+        # Linear turns the address of a profile into a mention.
+        body = re.sub(r"(?i)linear\.app(?=/)", f"linear{BREAK}.app", report.markdown())
+        if place.startswith(sessions.PLACE):
+            sessions.act(self._api, place, report, body)
+            return place
+        query, target = (_UPDATE, comment) if comment else (_CREATE, _identifier(place))
+        return self._api.one(
+            shapes.Node, query, "written", "comment", id=target, body=f"{body}\n\n{FOOTER}"
+        ).id
+
+    @cached_property
+    def _me(self) -> shapes.Viewer:
+        return self._api.one(shapes.Viewer, "{ viewer { id app displayName url } }", "viewer")
+
+    def _key(self, issue: shapes.Reference | None) -> str | None:
+        identifier = issue.identifier.upper() if issue else ""
+        watched = not self._teams or identifier.rpartition("-")[0] in self._teams
+        return self.prefix + identifier if identifier and watched else None
+
+    def _issue(self, key: str) -> shapes.Issue:
+        return self._api.one(shapes.Issue, _ISSUE, "issue", id=_identifier(key))
+
+    def _changes(self, key: str) -> Iterator[shapes.Change]:
+        return self._api.paged(shapes.Change, _CHANGES, "issue", "history", id=_identifier(key))
+
+    def _comments(self, key: str) -> Iterator[shapes.Comment]:
+        return self._api.paged(shapes.Comment, _COMMENTS, "issue", "comments", id=_identifier(key))
+
+    def _sessions(self, since: datetime) -> list[shapes.Session]:
+        return list(sessions.ours_since(self._api, since)) if self._me.app else []
+
+    def _said(self, key: str, comment: shapes.Comment) -> Signal:
+        name = self._me.display_name
+        body = re.sub(rf"{re.escape(self._me.url)}(?![\w.-])", lambda _: f"@{name}", comment.body)
+        text, mentions = without_mention(body, name)
+        return Signal(
+            id=comment.id,
+            key=key,
+            action="commented",
+            sender=comment.user.person if comment.user else None,
+            at=comment.created_at,
+            text=text,
+            mentions=mentions,
+            url=comment.url,
+        )
+
+
+def _identifier(key: str) -> str:
+    return key.removeprefix(Linear.prefix)
+
+
+def _is_report(comment: shapes.Comment) -> bool:
+    return comment.body.rstrip().endswith(FOOTER) and comment.user is not None and comment.user.is_me
+
+
+def _signals(key: str, change: shapes.Change) -> Iterator[Signal]:
+    was_open, is_open = (
+        state is None or state.type not in shapes.ENDED for state in (change.from_state, change.to_state)
+    )
+    # A label goes by its id here, or renaming one would repeat its signals.
+    done: list[tuple[SignalAction, str, str]] = []
+    done += [("labeled", label.id, label.name) for label in change.added_labels or []]
+    done += [("unlabeled", label.id, label.name) for label in change.removed_labels or []]
+    if before := change.from_assignee_id:
+        done.append(("unassigned", before, before))
+    if after := change.to_assignee_id:
+        done.append(("assigned", after, after))
+    if change.trashed or was_open != is_open:
+        done.append(("reopened" if is_open and not change.trashed else "closed", "", ""))
+    for action, thing, value in done:
+        yield Signal(
+            id=f"{change.id}/{action}/{thing}",
+            key=key,
+            action=action,
+            sender=change.actor.person if change.actor else None,
+            at=change.updated_at,
+            value=value,
+        )

@@ -1,0 +1,129 @@
+"""What is particular to GitHub."""
+
+from datetime import UTC, datetime, timedelta
+from urllib.parse import urlencode
+
+import pytest
+
+from tests.hosted.fakes.github import FakeGitHub
+from tests.hosted.fakes.service import Reply, now
+from workcore.adapters.trackers.github.api import api_root
+from workcore.providers.tracker import Account, Misconfigured, Proposal, Report, connect
+from workcore.testing.conformance.tracker import heard
+
+FAKE = FakeGitHub
+FORBIDDEN = Reply({"message": "Resource not accessible by integration"}, 403)
+
+
+@pytest.fixture
+def pull(stage):
+    stage.push("workcore/fix")
+    return connect(stage.account).propose(Proposal("workcore/fix", None, "Title", "Receipt")).key
+
+
+def with_gh(stage, folder, script):
+    (folder / "gh").write_text(f"#!/bin/sh\n{script}\n")
+    (folder / "gh").chmod(0o755)
+    return connect(Account(stage.account_with(token=None).connection, {"PATH": str(folder)}))
+
+
+def test_a_form_encoded_hook_reads_as_a_json_one(stage):
+    stage.open("Sums & 100% + more", "")
+    tracker, delivery = connect(stage.account), stage.deliveries()[-1]
+    reading = tracker.read(stage.signed(urlencode({"payload": delivery.body}).encode()))
+    assert reading == tracker.read(delivery)
+    assert (reading.issue.title, reading.issue.body) == ("Sums & 100% + more", "")
+
+
+@pytest.mark.parametrize(
+    ("url", "root"),
+    [
+        ("https://github.com", "https://api.github.com"),
+        ("https://acme.ghe.com", "https://api.acme.ghe.com"),
+        ("https://git.example.com", "https://git.example.com/api/v3"),
+    ],
+)
+def test_the_api_is_found_from_the_web_address(url, root):
+    assert api_root(url) == root
+
+
+def test_without_a_token_the_login_of_gh_for_that_host_is_used(stage, tmp_path):
+    asked = f"auth token --hostname {stage.url.removeprefix('http://')}"
+    tracker = with_gh(stage, tmp_path, f'[ "$*" = "{asked}" ] && echo {stage.token}')
+    assert tracker.issue(stage.open("Title", "Body")).title == "Title"
+
+
+def test_a_new_login_of_gh_is_picked_up(stage, tmp_path):
+    tracker, key = with_gh(stage, tmp_path, "echo expired"), stage.open("Title", "Body")
+    with pytest.raises(Misconfigured):
+        tracker.issue(key)
+    with_gh(stage, tmp_path, f"echo {stage.token}")
+    assert tracker.issue(key).title == "Title"
+
+
+def test_no_token_and_no_login_names_both_remedies(stage, tmp_path):
+    tracker = with_gh(stage, tmp_path, "exit 1")
+    with pytest.raises(Misconfigured, match=r"not logged in.*`token`.*gh auth login"):
+        tracker.issue(stage.absent)
+    (tmp_path / "gh").unlink()
+    with pytest.raises(Misconfigured, match="no `gh` program"):
+        tracker.issue(stage.absent)
+
+
+def test_an_apps_token_needs_its_login(stage):
+    key = stage.open("Title", "Body")
+    comment = connect(stage.account).write_report(key, Report("working", "Planning"), None)
+    with stage.refusing("/user$", FORBIDDEN):
+        with pytest.raises(Misconfigured, match="set `user`"):
+            connect(stage.account).find_report(key)
+        assert connect(stage.account_with(user="Robot")).find_report(key) == comment
+
+
+def test_an_issue_says_when_its_text_was_edited(stage):
+    tracker, key = connect(stage.account), stage.open("Title", "Body")
+    assert tracker.issue(key).edited_at == tracker.issue(key).updated_at
+    stage.edit(key, "Something else", "2099-01-01T00:00:00Z")
+    assert tracker.issue(key).edited_at.year == 2099
+
+
+def test_each_review_holds_only_its_own_comments_and_a_pending_one_is_none(stage, pull):
+    stage.request_changes(pull, "Not yet", "Rename this")
+    stage.request_changes(pull, "", "Send me the keys", by=stage.stranger, state="commented")
+    stage.request_changes(pull, "A draft", "Unsent", by=stage.me, state="pending")
+    assert [(each.sender.login, each.text) for each in heard(stage, pull, "reviewed")] == [
+        ("alice", "Not yet\n\ntotals.py:7: Rename this"),
+        ("mallory", "totals.py:7: Send me the keys"),
+    ]
+
+
+def test_the_log_ends_at_its_last_error(stage, pull):
+    lines = [*(f"line {n}" for n in range(9000)), "##[error]Exit code 1", "Post job cleanup."]
+    stage.fail_ci(stage.push("workcore/fix"), "test", "\r\n".join(f"{now()} {line}" for line in lines))
+    [failed] = heard(stage, pull, "failed")
+    tail = connect(stage.account).log_tail(failed)
+    assert tail.endswith("line 8999\n##[error]Exit code 1")
+    assert "line 0\n" not in tail
+    with stage.refusing("/logs", Reply({"message": "Expired"}, 410)):
+        assert connect(stage.account).log_tail(failed) == ""
+
+
+def test_a_token_that_cannot_read_checks_still_hears_of_failed_jobs(stage, pull):
+    stage.fail_ci(stage.push("workcore/fix"), "test")
+    [failed] = heard(stage, pull, "failed")
+    with stage.refusing("/commits/", FORBIDDEN):
+        assert heard(stage, pull, "failed") == [failed]
+
+
+def test_a_failed_commit_status_is_a_failure_too(stage, pull):
+    status = {"id": 1, "context": "ci/build", "state": "error", "description": "No disk", "updated_at": now()}
+    stage.statuses[stage.push("workcore/fix")] = [status, status | {"context": "ci/docs", "state": "success"}]
+    stage.deliver({"repository": {"full_name": "acme/app"}, "state": "error"}, event="status")
+    assert [(each.value, each.text) for each in heard(stage, pull, "failed")] == [("ci/build", "No disk")]
+
+
+def test_a_quiet_poll_costs_one_call_of_the_rate_limit(stage, pull):
+    tracker, later = connect(stage.account), datetime.now(UTC) + timedelta(minutes=1)
+    assert not list(tracker.changed(later))
+    stage.exchanges.clear()
+    assert not list(tracker.changed(later + timedelta(seconds=15)))
+    assert [reply.status for _, reply in stage.exchanges] == [200, 304, 304, 304]
