@@ -3,14 +3,19 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 
 from nats.aio.msg import Msg
+from nats.errors import Error as NatsError
 
 from workcore.runtime import topology
 from workcore.runtime.letters import Hopeless
+from workcore.runtime.tasks import background
 
 MAX_BATCH = 500
 RETRY_SECONDS = 1
+ACK_DELAY_SECONDS = 0.05
+"""Nobody waits for an acknowledgement, so many share one write instead of each waking the broker."""
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +31,21 @@ class Consumer:
         self._handle, self._bury = handle, bury
         self._waiting: list[Msg] = []
         self._in_hand: list[Msg] = []
-        self._arrived = asyncio.Event()
+        self._handled: list[Msg] = []
+        self._arrived, self._owing = asyncio.Event(), asyncio.Event()
 
     async def receive(self, message: Msg) -> None:
         self._waiting.append(message)
         self._arrived.set()
 
     async def run(self) -> None:
+        try:
+            async with background(self._keep_acknowledging()):
+                await self._keep_handling()
+        finally:
+            await self._acknowledge()
+
+    async def _keep_handling(self) -> None:
         while True:
             await self._arrived.wait()
             self._in_hand, self._waiting = self._waiting[:MAX_BATCH], self._waiting[MAX_BATCH:]
@@ -67,5 +80,19 @@ class Consumer:
                 return
             log.error("%s dead-letters an event on %s", self.name, batch[0].subject, exc_info=error)
             await self._bury(self.name, batch[0], str(error))
-        for message in batch:
-            await message.ack()
+        self._handled += batch
+        self._owing.set()
+
+    async def _keep_acknowledging(self) -> None:
+        while True:
+            await self._owing.wait()
+            await asyncio.sleep(ACK_DELAY_SECONDS)
+            self._owing.clear()
+            await self._acknowledge()
+
+    async def _acknowledge(self) -> None:
+        handled, self._handled = self._handled, []
+        # What is not acknowledged comes again, and is then known.
+        with suppress(NatsError):
+            for message in handled:
+                await message.ack()

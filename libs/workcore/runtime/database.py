@@ -22,6 +22,8 @@ def engine_for(service: str, database_url: str, *, connections: int = 1) -> Asyn
         # A plan prepared while a table was small would otherwise go on scanning it as it grows.
         "enable_seqscan": "off",
         "jit": "off",
+        # Planning a commit costs more than running it. The gateway's filters do need a plan each.
+        "plan_cache_mode": "auto" if service == "gateway" else "force_generic_plan",
     }
     return create_async_engine(
         driver_url(database_url),
