@@ -40,8 +40,8 @@ def _git(folder: Path | None, *arguments: str) -> subprocess.CompletedProcess[st
         raise Blocked("Git is not installed; run `workcore doctor --install`") from None
 
 
-def top_level() -> Path:
-    found = _git(None, "rev-parse", "--show-toplevel")
+def top_level(folder: Path | None = None) -> Path:
+    found = _git(folder, "rev-parse", "--show-toplevel")
     if "not a git repository" in found.stderr:
         raise BadInput("this folder is in no Git repository; change to one, or run `git init` and commit")
     if found.returncode:
@@ -106,9 +106,9 @@ class Checkout:
         return "" if found.returncode else found.stdout.strip()
 
 
-def current(project: str | None) -> Checkout | None:
+def current(project: str | None, folder: Path | None = None) -> Checkout | None:
     """The checkout to work on. There is none when a server, or a named project, has its own repository."""
-    return Checkout.at(top_level()) if embedded() and project is None else None
+    return Checkout.at(top_level(folder)) if embedded() and project is None else None
 
 
 def refresh(client: Client, key: str) -> None:

@@ -1,6 +1,7 @@
 """An agent's attempt: its harness is launched, prompted with the handoff, and heard out."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from workcore.adapters.runner.acp.conversation import Conversation
@@ -9,6 +10,9 @@ from workcore.adapters.runner.acp.verdict import find_verdict
 from workcore.adapters.runner.attempt import Attempt, Program, Result
 from workcore.adapters.runner.harnesses.catalog import harness_of
 from workcore.adapters.runner.listener import AttemptListener
+from workcore.adapters.runner.notebook.line import lay
+from workcore.adapters.runner.notebook.offer import NAME, offered
+from workcore.adapters.runner.notebook.pages import Pages
 from workcore.adapters.runner.prompts import prompt_for
 from workcore.contracts.capabilities import Can
 from workcore.contracts.config import Profile
@@ -48,12 +52,18 @@ async def agent(attempt: Attempt, task: AgentTask) -> Result:
         may_degrade=Can.NETWORK_HOSTS in (*task.profile.accept, *task.role.accept),
     )
     resume = task.resume.session if task.resume else None
-    async with attempt.launching(program) as confined:
+    pages, folder = Pages(attempt, task.handoff, texts), await station.patiently(lay, home)
+    prompt = prompt_for(task, access, attempt.start, texts, notebook=NAME not in launch.mcp)
+    async with (
+        offered(pages, folder, expected=not task.profile.command) as notebook,
+        attempt.launching(program) as confined,
+    ):
+        launch = replace(launch, mcp={NAME: notebook, **launch.mcp})
         listener = AttemptListener(attempt, task)
         conversation = Conversation(
             confined.process, launch, listener, workspace=place.path, resume=resume, mask=attempt.masker.mask
         )
-        ending = await conversation.run(prompt_for(task, access, attempt.start, texts), attempt.stop)
+        ending = await conversation.run(prompt, attempt.stop)
     attempt.note(session=ending.session, usage=ending.usage)
     # A verdict or a quota still counts when it crosses a halt. A mere failure would be retried past it.
     halted = attempt.stop.is_set() and ending.outcome in ("stopped", "provider_error", "crashed")

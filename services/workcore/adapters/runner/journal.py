@@ -54,6 +54,9 @@ class Notes(Model):
     seconds: float = 0
     applied: list[str] = []
     unanswered: list[Pending] = []
+    decisions: list[str] = []
+    open_questions: list[str] = []
+    """What the agent recorded as it went, masked."""
 
 
 class Order(NamedTuple):

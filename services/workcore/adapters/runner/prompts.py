@@ -14,7 +14,9 @@ _templates = Environment(
 )
 
 
-def prompt_for(task: AgentTask, access: Access, start: Checkpoint, texts: Mapping[str, str]) -> str:
+def prompt_for(
+    task: AgentTask, access: Access, start: Checkpoint, texts: Mapping[str, str], *, notebook: bool = True
+) -> str:
     return _templates.get_template("prompt.md.j2").render(
         role=task.role_name,
         instructions=task.role.instructions,
@@ -22,5 +24,6 @@ def prompt_for(task: AgentTask, access: Access, start: Checkpoint, texts: Mappin
         resumed=task.resume is not None,
         briefing=render(task.handoff, texts, task.resume.since if task.resume else None),
         start=start,
+        notebook=notebook,
         unsaved=fenced("\n".join(start.unsaved)) if start.unsaved else None,
     )

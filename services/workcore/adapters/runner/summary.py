@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
+from workcore.adapters.runner.acp.verdict import MAX_ITEMS
 from workcore.adapters.runner.attempt import Attempt, Result
+from workcore.adapters.runner.journal import Notes
 from workcore.contracts.base import clean, shorten
 from workcore.contracts.events import AttemptEnded
 from workcore.contracts.evidence import Artifact, Checkpoint, Claim, Todo, Usage
@@ -21,6 +23,7 @@ def summarize(attempt: Attempt, result: Result, artifacts: list[Artifact]) -> At
     notes, checkpoint, mask = attempt.notes, attempt.checkpoint, attempt.masker.mask
     reason = shorten(" ".join(clean(mask(result.reason)).split()), REASON_BYTES)
     denied = {key: [*map(mask, hosts[:MAX_HOSTS])] for key, hosts in attempt.denied.items() if hosts}
+    claim = _with_recorded(result.claim, notes)
     return AttemptEnded(
         runner=attempt.station.name,
         attempt=attempt.planned.attempt,
@@ -29,7 +32,7 @@ def summarize(attempt: Attempt, result: Result, artifacts: list[Artifact]) -> At
         reason=" ".join([reason, *_denials(denied)]),
         checkpoint=checkpoint and _masked(checkpoint, mask),
         changed=bool(notes and checkpoint and checkpoint.tree != notes.start.tree),
-        claim=result.claim and _fitted(result.claim, mask),
+        claim=claim and _fitted(claim, mask),
         artifacts=artifacts,
         exit_code=result.exit_code,
         session=notes.session if notes else None,
@@ -41,6 +44,18 @@ def summarize(attempt: Attempt, result: Result, artifacts: list[Artifact]) -> At
         applied=notes.applied if notes else [],
         unanswered=notes.unanswered if notes else [],
     )
+
+
+def _with_recorded(claim: Claim | None, notes: Notes | None) -> Claim | None:
+    """What was recorded on the way counts however the attempt ended. Past the limit, the latest is kept."""
+    if notes is None or not (notes.decisions or notes.open_questions):
+        return claim
+    claim = claim or Claim()
+    merged = {
+        name: [*dict.fromkeys([*getattr(notes, name), *getattr(claim, name)])][-MAX_ITEMS - 1 :]
+        for name in ("decisions", "open_questions")
+    }
+    return claim.model_copy(update=merged)
 
 
 def _denials(denied: dict[str, list[str]]) -> Iterator[str]:

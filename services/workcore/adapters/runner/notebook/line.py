@@ -1,0 +1,101 @@
+"""A line from inside a sandbox, made of named pipes, since not every sandbox lets a socket through.
+
+The harness starts a relay of a few lines of shell. It makes a pair of pipes, and knocks with their name.
+"""
+
+import os
+import stat
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio
+from anyio.abc import ByteReceiveStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+MAX_LINE_BYTES = 256 * 1024
+
+RELAY = """\
+PATH=$PATH:/usr/bin:/bin
+cd "${0%/*}" && mkfifo $$.in $$.out || exit
+exec 3<&0 4<>$$.in
+echo $$ >door
+cat <&3 >&4 &
+exec cat $$.out 4>&-
+"""
+
+
+class Pipe(ByteReceiveStream):
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    async def receive(self, max_bytes: int = 65536) -> bytes:
+        while True:
+            await anyio.wait_readable(self._descriptor)
+            with suppress(BlockingIOError):
+                if data := os.read(self._descriptor, max_bytes):
+                    return data
+                raise anyio.EndOfStream
+
+    async def lines(self) -> AsyncIterator[bytes]:
+        """Until the other side leaves, or sends a line that is too long."""
+        buffered = BufferedByteReceiveStream(self)
+        with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound):
+            while True:
+                yield await buffered.receive_until(b"\n", MAX_LINE_BYTES)
+                await anyio.lowlevel.checkpoint()
+
+    async def send(self, data: bytes) -> None:
+        while data:
+            await anyio.wait_writable(self._descriptor)
+            with suppress(BlockingIOError):
+                data = data[os.write(self._descriptor, data) :]
+
+    async def aclose(self) -> None:
+        """Whoever opened it closes it."""
+
+
+class Line(NamedTuple):
+    incoming: Pipe
+    outgoing: Pipe
+
+
+def lay(home: Path) -> Path:
+    """A new folder in the agent's home, with the relay and the door. It goes when the home does."""
+    folder = Path(tempfile.mkdtemp(prefix=".workcore-", dir=home))
+    (folder / "relay").write_text(RELAY)
+    os.mkfifo(folder / "door", 0o600)
+    return folder
+
+
+class Exchange:
+    """Opened before the agent starts. From then on the folder is the agent's, so no path in it is trusted."""
+
+    def __init__(self, folder: Path, opened: ExitStack) -> None:
+        self.relay = ["/bin/sh", str(folder / "relay")]
+        self._folder = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        opened.callback(os.close, self._folder)
+        # With a writer of its own, the door stays open between two knocks.
+        self.door = opened.enter_context(self._pipe("door", os.O_RDWR))
+
+    @contextmanager
+    def line(self, number: int) -> Iterator[Line]:
+        # Opening a pipe only to write would fail until the relay has begun to read it.
+        with (
+            self._pipe(f"{number}.in", os.O_RDONLY) as incoming,
+            self._pipe(f"{number}.out", os.O_RDWR) as out,
+        ):
+            yield Line(incoming, out)
+
+    @contextmanager
+    def _pipe(self, name: str, access: int) -> Iterator[Pipe]:
+        descriptor = os.open(name, access | os.O_NONBLOCK | os.O_NOFOLLOW, dir_fd=self._folder)
+        try:
+            if not stat.S_ISFIFO(os.fstat(descriptor).st_mode):
+                raise OSError(f"{name} is not a pipe")
+            yield Pipe(descriptor)
+        finally:
+            anyio.notify_closing(descriptor)
+            os.close(descriptor)

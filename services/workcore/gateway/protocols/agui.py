@@ -1,0 +1,157 @@
+"""AG-UI: a thread is a Work, and a run follows it until it ends or needs a person."""
+
+import uuid
+from collections.abc import AsyncIterator, Iterator
+
+from ag_ui import core
+from ag_ui.encoder import EventEncoder
+from pydantic import StrictBool, ValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import StreamingResponse
+
+from workcore.client import Refused, WorkcoreError
+from workcore.contracts.base import Model, Text, clean, digest
+from workcore.contracts.events.requests import Steering
+from workcore.contracts.identity import mint_key
+from workcore.contracts.workstate import WorkState
+from workcore.gateway.problems import in_words
+from workcore.gateway.protocols import progress, talk
+from workcore.gateway.protocols.progress import Need, Step
+from workcore.gateway.protocols.works import Works, checking
+
+
+class Decision(Model):
+    approved: StrictBool
+    note: Text | None = None
+
+
+class Reply(Model):
+    text: Text
+
+
+def answer(works: Works, body: bytes) -> StreamingResponse:
+    try:
+        asked = core.RunAgentInput.model_validate_json(body)
+    except ValidationError as error:
+        raise HTTPException(422, in_words(error.errors())) from None
+    encoder = EventEncoder()
+    frames = (encoder.encode(event) async for event in Run(works, asked).events())
+    return StreamingResponse(frames, media_type=encoder.get_content_type())
+
+
+class Run:
+    def __init__(self, works: Works, asked: core.RunAgentInput) -> None:
+        self._works, self._asked = works, asked
+        self._choices = asked.forwarded_props if isinstance(asked.forwarded_props, dict) else {}
+        self._live: set[str] = set()
+
+    async def events(self) -> AsyncIterator[core.BaseEvent]:
+        thread, run = self._asked.thread_id, self._asked.run_id
+        yield core.RunStartedEvent(thread_id=thread, run_id=run, protocol_version=core.PROTOCOL_VERSION)
+        try:
+            with checking():
+                before, work, _ = await self._hear()
+            async for update in progress.follow(self._works, work, before):
+                work = update.work
+                yield core.StateSnapshotEvent(snapshot=work.model_dump(mode="json"))
+                for event in self._steps(update):
+                    yield event
+        except WorkcoreError as error:
+            yield core.RunErrorEvent(
+                message=str(error), code="refused" if isinstance(error, Refused) else "unreachable"
+            )
+            return
+        # A step cannot outlast its run, though an agent that waits for an approval does.
+        for name in self._live:
+            yield core.StepFinishedEvent(step_name=name)
+        for event in _said(progress.standing(work)):
+            yield event
+        if work.status == "failed":
+            yield core.RunErrorEvent(message=work.reason or "The Work failed.", code="failed")
+        else:
+            yield core.RunFinishedEvent(thread_id=thread, run_id=run, outcome=_outcome(work))
+
+    async def _hear(self) -> talk.Turn:
+        asked = self._asked
+        said = [each for each in asked.messages if isinstance(each, core.UserMessage)]
+        if not (said or self._choices.get("key")):
+            raise Refused(
+                422, "Send the objective as a user's message, or name a Work in `forwardedProps.key`."
+            )
+        # Every run brings the whole conversation, so its first message finds the Work again.
+        key = str(self._choices.get("key") or mint_key(_text(said[0]), asked.thread_id))
+        before = await self._works.work(key) if asked.resume else None
+        for entry in asked.resume or ():
+            await self._resume(key, entry)
+        # A run that ends with no new message only follows.
+        text, once = "/follow", None
+        if said and said[-1] is asked.messages[-1]:
+            text, once = _text(said[-1]), digest(key, asked.thread_id, said[-1].id)
+        turn = await talk.tell(self._works, key, text, once, self._choices)
+        return turn._replace(before=before or turn.before)
+
+    async def _resume(self, key: str, entry: core.ResumeEntry) -> None:
+        """An interrupt that was abandoned, or settled elsewhere meanwhile, changes nothing."""
+        open_now = progress.needs(await self._works.work(key))
+        need = next((each for each in open_now if each.id == entry.interrupt_id), None)
+        if need is None or entry.status == "cancelled":
+            return
+        steering: Steering | None
+        if need.kind == "approval":
+            decision = Decision.model_validate(entry.payload)
+            steering = Steering(
+                action="approve" if decision.approved else "deny", approval=need.id, text=decision.note
+            )
+        else:
+            steering = talk.steering_of(Reply.model_validate(entry.payload).text)
+        if steering:
+            await self._works.steer(key, steering)
+
+    def _steps(self, update: progress.Update) -> Iterator[core.BaseEvent]:
+        live = [each for each in progress.steps(update.work) if each.outcome is None]
+        for step in (*update.ended, *live):
+            if (name := _name(step)) not in self._live:
+                self._live.add(name)
+                yield core.StepStartedEvent(step_name=name)
+            if step.outcome:
+                yield from _said(step.text)
+                self._live.remove(name)
+                yield core.StepFinishedEvent(step_name=name)
+
+
+def _name(step: Step) -> str:
+    return f"{step.id}: {step.title}"
+
+
+def _text(message: core.UserMessage) -> str:
+    if isinstance(message.content, str):
+        return clean(message.content)
+    if any(part.type != "text" for part in message.content):
+        raise Refused(422, "Send only text; commit a file, and refer to its path.")
+    return clean("\n\n".join(part.text for part in message.content if part.type == "text"))
+
+
+def _said(text: str) -> Iterator[core.BaseEvent]:
+    message = uuid.uuid4().hex
+    yield core.TextMessageStartEvent(message_id=message, role="assistant")
+    yield core.TextMessageContentEvent(message_id=message, delta=text)
+    yield core.TextMessageEndEvent(message_id=message)
+
+
+def _outcome(work: WorkState) -> core.RunFinishedOutcome:
+    if needs := progress.needs(work):
+        return core.RunFinishedInterruptOutcome(interrupts=[*map(_interrupt, needs)])
+    return (
+        core.RunFinishedCancelledOutcome() if work.status == "cancelled" else core.RunFinishedSuccessOutcome()
+    )
+
+
+def _interrupt(need: Need) -> core.Interrupt:
+    approval = need.kind == "approval"
+    return core.Interrupt(
+        id=need.id,
+        reason="confirmation" if approval else "input_required",
+        message=need.text,
+        response_schema=(Decision if approval else Reply).model_json_schema(),
+        expires_at=need.expires_at.isoformat() if need.expires_at else None,
+    )

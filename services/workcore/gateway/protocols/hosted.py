@@ -1,0 +1,58 @@
+"""The protocols inside the gateway, which ask its API with their caller's own token."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, HTTPException, Request
+from sqlalchemy.exc import DBAPIError
+
+from workcore.client import Client
+from workcore.client.api import LONG_POLL_SECONDS
+from workcore.contracts.workstate import WorkState
+from workcore.gateway.callers import Caller, Calling
+from workcore.gateway.parts import Gateway, Parts
+from workcore.gateway.protocols.works import Works
+
+Result = TypeVar("Result")
+
+
+class Hosted(Works):
+    def __init__(self, request: Request, caller: Caller, parts: Gateway) -> None:
+        address, port = request.scope["server"]
+        self._url = f"http://{address}:{port}"
+        self._token = request.headers["authorization"].partition(" ")[2].strip()
+        self._chosen_space = request.headers.get("workcore-space")
+        self._space, self._parts = caller.space, parts
+
+    def call(self, question: Callable[[Client], Result]) -> Result:
+        with Client(self._url, self._token, self._chosen_space) as client:
+            return question(client)
+
+    async def later(self, work: WorkState) -> WorkState:
+        """Waits with neither a thread nor a connection."""
+        with suppress(DBAPIError):  # The client then says that the ledger is away.
+            async for _ in self._parts.watch.changes(self._space, work.key, LONG_POLL_SECONDS):
+                summary = await self._parts.views.summary(self._space, work.key)
+                if summary is None or summary.revision > work.revision:
+                    break
+        return await self.work(work.key, work.generation)
+
+
+async def _hosted(request: Request, caller: Calling, parts: Parts) -> Works:
+    return Hosted(request, caller, parts)
+
+
+CallersWorks = Annotated[Works, Depends(_hosted)]
+
+
+async def load(module: str, extra: str | None = None) -> None:
+    """Import a protocol without holding up other requests."""
+    try:
+        await asyncio.to_thread(import_module, f"{__package__}.{module}")
+    except ModuleNotFoundError as error:
+        wanted = f"workcore[{extra}]" if extra else "workcore"
+        detail = f"The gateway lacks the package {error.name}; install it there: pip install '{wanted}'"
+        raise HTTPException(501, detail) from error
