@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-harnesses lint schemas constraints bench programs
+.PHONY: help demo test test-harnesses test-engines test-deploy chaos lint schemas constraints bench programs
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -19,6 +19,9 @@ test: programs .venv/.dev ## Set up, and run the tests; one that needs a further
 test-harnesses: programs .venv/.dev ## Install all five harnesses, and test the real programs
 	$(WORKCORE) doctor --install --yes claude codex opencode gemini hermes
 	WORKCORE_TEST_NO_SKIPS=1 $(BIN)/pytest --numprocesses 2 tests/harnesses tests/pairs
+
+chaos: programs .venv/.dev ## Kill, pause and wipe things under 1,000 Works, and check that nothing is lost
+	$(BIN)/python -m tests.chaos --seed $(or $(SEED),1) --works $(or $(WORKS),1000)
 
 lint: .venv/.dev ## Check style, types and layers
 	$(BIN)/ruff check
