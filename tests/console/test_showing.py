@@ -14,6 +14,7 @@ from tests.users import solo
 from workcore.contracts.envelope import Address, new_event
 from workcore.contracts.events import CleanupRecovered, CleanupStuck
 from workcore.contracts.events.requests import Steering
+from workcore.contracts.events.signals import PullRequestClosed
 from workcore.embedded.broker import Nats
 from workcore.testing.agent import script as s
 
@@ -200,6 +201,23 @@ def test_stuck_clean_ups_and_dead_letters_are_shown_and_a_letter_is_replayed_or_
     page.get_by_role("row", name="Not JSON").get_by_role("button", name="Discard").click()
     page.get_by_role("dialog").get_by_role("button", name="Discard").click()
     expect(page.get_by_role("region", name="Dead letters")).to_contain_text("None.")
+
+
+def test_a_merged_pull_request_is_charted_with_its_cost(page, workcore, client):
+    paid = s.turn(s.write("a.txt", "a"), s.usage(10, 5, usd=1.25), s.verdict("pass"))
+    add_project(workcore, client, "paid", solo(paid))
+    start(client, "paid", "paid")
+    workcore.until("paid", lambda work: work.finished)
+    about = Address(space="default", subject="paid", workid="default/paid/1")
+    merged = new_event(
+        PullRequestClosed(alias="paid#2", merged=True), about, service="trackers", key="merged"
+    )
+    publish(workcore, (merged.route, merged.encode(), None))
+    workcore.until("paid", lambda work: work.pull_request_state == "merged")
+    visit(page, "stats?project=paid")
+    rows = page.get_by_role("table", name="Cost per merged pull request").locator("tbody tr")
+    expect(rows).to_have_text(["agent1$1.25", "All profiles1$1.25"])
+    assert workcore("stats", "--project", "paid").stdout.split()[-3:] == ["(all)", "1", "$1.25"]
 
 
 def test_no_page_is_wider_than_a_phone(browser, workcore, client):

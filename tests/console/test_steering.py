@@ -95,7 +95,7 @@ def test_a_work_is_started_approved_failed_over_and_finished(page, workcore, cli
     expect(page.get_by_role("table", name="Profiles")).to_contain_text("critic")
     page.get_by_role("link", name="Stats").click()
     second = page.get_by_role("table", name="execute").get_by_role("row", name="second")
-    expect(second).to_contain_text(re.compile(r"2 attempts100%100%2\.0.*\$0\.50 1 unknown"))
+    expect(second).to_contain_text(re.compile(r"2 attempts100%100%2\.0.*\$0\.50 \(1 unknown\)"))
     printed = next(line for line in workcore("stats").stdout.splitlines() if "second" in line)
     assert re.fullmatch(r"execute +second +2 +100% +100% +2\.0 +\S+ +\$0\.50 \(1 unknown\)", printed)
 
@@ -130,8 +130,11 @@ def test_a_live_work_is_paused_resumed_and_handed_over(page, workcore, client):
     config["profiles"]["other"] = s.profile(WRITES)
     opened(page, workcore, client, "live", config)
     expect(page.get_by_role("region", name="Output")).to_contain_text("Halfway.")
+    with page.expect_response("**/logs/1?*"):
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     press(page, "Pause")
     status_is(page, "Paused")
+    assert page.get_by_role("region", name="Output").text_content().count("Halfway.") == 1
     expect(page.get_by_role("button", name="Resume")).to_be_focused()
     press(page, "Resume")
     status_is(page, "Running")

@@ -55,7 +55,7 @@ const orDash = (words) => (value) => (value == null ? "–" : words(value));
 const percent = orDash((share) => `${Math.round(100 * share)}%`);
 const priced = (usd, { unpriced }) => [
   cost(usd),
-  usd != null && unpriced > 0 && h("small", ` ${unpriced} unknown`),
+  usd != null && unpriced > 0 && h("small", ` (${unpriced} unknown)`),
 ];
 const SHARE = { whole: 1, tone: "good" };
 

@@ -11,7 +11,10 @@ export async function askToStart() {
     const projects = await get("catalog");
     if (projects.length) show(projects, here().project);
     else
-      notify("There is no project yet. Run `workcore ui` in a repository that has a workcore.yaml.", "bad");
+      notify(
+        "There is no project yet. In a repository, `workcore check` or `workcore apply` adds it.",
+        "bad",
+      );
   } catch (problem) {
     notify(problem.message, "bad");
   }
