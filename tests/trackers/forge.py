@@ -84,6 +84,14 @@ def running_gitea():
                 server.kill()
 
 
+def eventually(find):
+    deadline = time.monotonic() + 45
+    while not (found := find()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return found
+
+
 def answers(url):
     with suppress(httpx.TransportError):
         return httpx.get(f"{url}/api/healthz", verify=False).is_success
@@ -220,9 +228,9 @@ class Repository:
     def close(self, key):
         self.call("PATCH", f"issues/{number(key)}", state="closed")
 
-    def push(self, branch, path="new.txt", *, new=True):
+    def push(self, branch, path="new.txt", *, new=True, content=b"line\n"):
         where = {"new_branch" if new else "branch": branch}
-        content = base64.b64encode(b"line\n").decode()
+        content = base64.b64encode(content).decode()
         return self.call("POST", f"contents/{path}", content=content, **where)["commit"]["sha"]
 
     def pulls(self):
@@ -241,15 +249,12 @@ class Repository:
         self.call("POST", f"statuses/{commit}", state="failure", context=job, description="Failing after 3s")
 
     def merge(self, key):
-        # Gitea answers 405 until it has checked the pull request for conflicts.
-        for last in [False] * 200 + [True]:
-            try:
-                return self.call("POST", f"pulls/{number(key)}/merge", Do="merge")
-            except httpx.HTTPStatusError:
-                if last:
-                    raise
-                time.sleep(0.1)
-        return None
+        def merged():
+            # Gitea answers 405 until it has checked the pull request for conflicts.
+            with suppress(httpx.HTTPStatusError):
+                return not self.call("POST", f"pulls/{number(key)}/merge", Do="merge")
+
+        eventually(merged)
 
 
 def number(key):

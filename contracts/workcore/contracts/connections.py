@@ -9,7 +9,8 @@ from workcore.contracts.signals import Signal
 
 HOSTED_FORGES = {"github": "https://github.com", "gitlab": "https://gitlab.com"}
 
-_CALL = re.compile(r"/workcore(?:\s+|$)", re.I)
+# At the start of a comment, or after the quotation that a reply starts with.
+_CALL = re.compile(r"(?:>.*\n|\s)*+/workcore(?:\s+|$)", re.I)
 # Only whole commands count, so that "cancel the order first" stays a message.
 _COMMAND = re.compile(
     r"(?P<bare>cancel|pause|resume|retry|approve|deny)[.!]?"

@@ -8,7 +8,7 @@ from workcore.contracts.events.requests import Request
 
 
 def names_an_issue(request: Request) -> bool:
-    """An objective that is nothing but an address. An agent could not open it, so it is no text to pass on."""
+    """An objective that is nothing but an address, which a sandboxed agent could not even open."""
     return re.fullmatch(r"https?://\S+", request.objective) is not None
 
 

@@ -1,6 +1,7 @@
 """Webhooks are verified, translated and stored here. Nothing waits for a tracker, or for its adapter."""
 
 import asyncio
+import logging
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,9 @@ from workcore.providers.tracker import Account, Delivery, Forged, Reading, Track
 from workcore.runtime.errands import post_errands
 
 FRESH_SECONDS = 2
+LEDGER_SECONDS = 1
+
+log = logging.getLogger(__name__)
 
 _hookups = table("hookups", column("space"), column("body"), schema="resolver")
 
@@ -63,7 +67,7 @@ class Hooks:
         asked_at = time.monotonic()
         if place not in self._known or asked_at - self._read_at > FRESH_SECONDS:
             async with self._reading:
-                if self._read_at < asked_at:
+                if self._read_at < asked_at - (FRESH_SECONDS if place in self._known else 0):
                     await self._refresh(must=place not in self._known)
         hookup = self._known.get(place)
         if hookup is None or hookup.connection.webhook_secret is None:
@@ -80,8 +84,9 @@ class Hooks:
             raise HTTPException(401, str(error)) from error
         except TrackerError as error:
             # The sender is not known to be authentic, so it is not told which secret is missing.
+            log.warning("a webhook for %s cannot be verified: %s", hookup.name, error)
             raise HTTPException(
-                503, "The connection cannot verify this now; see `workcore status`."
+                503, "The connection cannot verify this now; the gateway's log says why."
             ) from error
         await post_errands(self._parts.host.bus, hookup, deliveries.errands(reading))
         return reading
@@ -99,12 +104,14 @@ class Hooks:
     async def _refresh(self, *, must: bool) -> None:
         started = time.monotonic()
         try:
-            self._known = {_place(each): each for each in await hookups(self._parts.views, None)}
-        except DBAPIError:
+            async with asyncio.timeout(None if must else LEDGER_SECONDS):
+                self._known = {_place(each): each for each in await hookups(self._parts.views, None)}
+        except (DBAPIError, TimeoutError):
             # Most senders never try again, so a hook that is known outlasts the ledger's outage.
             if must:
                 raise
-        self._read_at = time.monotonic() if not must else started
+            started = time.monotonic()
+        self._read_at = started
 
 
 def _place(hookup: Hookup) -> Place:

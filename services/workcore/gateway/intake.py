@@ -1,5 +1,6 @@
 """CloudEvents from bots, over HTTP or NATS. The sender is known by token or subject, never by `source`."""
 
+import json
 from collections.abc import Mapping
 
 from cloudevents.core.bindings.http import HTTPMessage, from_http_event
@@ -33,15 +34,18 @@ async def take(desk: Desk, caller: Caller, headers: Mapping[str, str], body: byt
         folded.setdefault("content-type", "application/json")
     try:
         event = from_http_event(HTTPMessage(folded, body))
+        # The SDK makes up an id that is missing, so each repeat would open a Work.
+        has_id = "ce-id" in folded if "ce-specversion" in folded else "id" in json.loads(body)
     except (BaseCloudEventException, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise Malformed(f"This is not a CloudEvent 1.0 in JSON: {error}") from error
+    if event.get_specversion() != "1.0" or not has_id:
+        raise Malformed("Send a CloudEvent 1.0, with an `id` that stays the same when you send it again.")
     if event.get_type() != REQUESTED:
         raise Malformed(f"Only {REQUESTED} can be sent in; decisions are the services' own.")
-    data = event.get_data()
+    if not isinstance(data := event.get_data(), dict):
+        raise Malformed('The `data` must be a JSON object, such as {"objective": "Fix the rounding"}.')
     try:
-        request = Request.model_validate(
-            {"key": event.get_subject()} | data if isinstance(data, dict) else data
-        )
+        request = Request.model_validate({"key": event.get_subject()} | data)
     except ValidationError as error:
         raise Malformed(in_words(error.errors())) from error
     traceparent = event.get_extension("traceparent")

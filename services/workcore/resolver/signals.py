@@ -45,6 +45,8 @@ def hear(work: Work, heard: Signalled, space: Space) -> Decisions:
         own = Origin(connection=heard.connection, target=signal.place or signal.key)
         to = own if signal.place else work.origin or own
         reason = f"{deed(heard)}, which is refused. {rejection.reason}"
+        if rejection.code == "forbidden" and heard.unchecked:
+            reason += f" Their write access could not be looked up: {heard.unchecked}"
         yield SignalDiscarded(
             project=heard.project, connection=to.connection, refused_at=to.target, reason=reason
         )
@@ -136,6 +138,7 @@ def _on_the_issue(work: Work, heard: Signalled, space: Space, config: Config) ->
         return
     if work.cancelling:
         work.tracked.next = SignalReceived(**dict(heard))
+    work.tracked.switch = work.tracked.switch or _switch(signal)
     then = "its next generation opens once it is cancelled" if work.cancelling else "joined this open Work"
     yield work.address(WorkJoined(actor=heard.actor, reason=f"{deed(heard)}, and {then}."))
 

@@ -12,6 +12,8 @@ class Signalled(Data):
     project: Name
     connection: Name
     actor: Actor
+    unchecked: Text | None = None
+    """Why the tracker would not say what the sender may do."""
     signal: Signal
     snapshot: Snapshot | None = None
     """Taken only where a trigger may match."""

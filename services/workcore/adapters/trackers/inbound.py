@@ -1,11 +1,11 @@
 """From a provider's signals to `signal.received`: who sent each, and the issue as they saw it."""
 
-import logging
 import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
+from typing import NamedTuple
 
 from workcore.adapters.trackers.link import Link
 from workcore.adapters.trackers.objectives import fitting, objective_of
@@ -23,13 +23,17 @@ REMEMBERED_SIGNALS = 20_000
 LOG_TAIL_CHARACTERS = 4000
 SAME_MOMENT = timedelta(seconds=1)
 
-log = logging.getLogger(__name__)
+
+class Standing(NamedTuple):
+    actor: Actor
+    unchecked: str | None = None
+    until: float = 0
 
 
 class Inbound:
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._actors: dict[str, tuple[float, Actor]] = {}
+        self._actors: dict[str, Standing] = {}
         self._published: OrderedDict[tuple[str, str], None] = OrderedDict()
         """Only saves work: the ledger takes each signal once anyway."""
 
@@ -52,7 +56,7 @@ class Inbound:
             snapshot = None
             if any(fires(trigger, signal) for trigger in hookup.triggers):
                 snapshot = await self.snapshot(signal.key, signal, shown, history)
-            actor = await self._actor(signal.sender)
+            actor, unchecked, _ = await self._standing(signal.sender)
             if signal.action == "failed":
                 # It takes write access to report a CI run.
                 actor, signal = Actor(name="CI", vouched="executor"), await self._with_log(signal)
@@ -60,6 +64,7 @@ class Inbound:
                 project=hookup.project,
                 connection=hookup.name,
                 actor=actor,
+                unchecked=unchecked,
                 signal=signal,
                 snapshot=snapshot,
                 reason=f"{hookup.name} reports `{signal.action}` by {actor.name}.",
@@ -83,12 +88,12 @@ class Inbound:
             objective = Objective(text=shorten(issue.title, 200), url=issue.url)
             doubt = f"The issue has over {MAX_OBJECTIVE_BYTES:,} bytes; commit the details as a file instead."
         edited = trigger and issue.edited_at and issue.edited_at > trigger.at + SAME_MOMENT
-        if edited and not (await self._actor(issue.author)).vouched:
+        if edited and not (await self._standing(issue.author)).actor.vouched:
             doubt = (
                 "The issue was edited afterwards, and its author has no write access; read it and ask again."
             )
         remarks = [
-            Remark(id=signal.id, by=await self._actor(signal.sender), text=words)
+            Remark(id=signal.id, by=(await self._standing(signal.sender)).actor, text=words)
             for signal in (await self._history(key) if history is None else history)
             if signal.action == "commented" and not command_in(signal)
             if (words := words_of(signal)) and words not in objective.text
@@ -102,23 +107,22 @@ class Inbound:
         signals = await self._link.ask(lambda tracker: list(tracker.history(key)))
         return sorted(map(bounded, signals), key=lambda signal: (signal.at, signal.order))
 
-    async def _actor(self, person: Person | None) -> Actor:
+    async def _standing(self, person: Person | None) -> Standing:
         kind = self._link.hookup.connection.kind
         if person is None:
-            return Actor(name=f"somebody on {kind}")
-        now = time.monotonic()
-        if (known := self._actors.get(person.login)) and known[0] > now:
-            return known[1]
+            return Standing(Actor(name=f"somebody on {kind}"))
+        now, unchecked = time.monotonic(), None
+        if (known := self._actors.get(person.login)) and known.until > now:
+            return known
         try:
             # A bot repeats what others wrote, so it is trusted only as a listed member.
             writes = not person.bot and await self._link.ask(lambda tracker: tracker.may_write(person))
         except Declined as error:
-            log.warning("%s counts only as a member, if at all: %s", person.login, error)
-            writes = False
+            writes, unchecked = False, str(error)
         actor = Actor(name=f"{kind}:{person.login}", vouched="executor" if writes else None)
-        self._actors = {login: each for login, each in self._actors.items() if each[0] > now}
-        self._actors[person.login] = now + PERMISSION_SECONDS, actor
-        return actor
+        self._actors = {login: each for login, each in self._actors.items() if each.until > now}
+        self._actors[person.login] = Standing(actor, unchecked, now + PERMISSION_SECONDS)
+        return self._actors[person.login]
 
     async def _with_log(self, failed: Signal) -> Signal:
         tail = ""

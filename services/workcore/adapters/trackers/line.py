@@ -40,6 +40,8 @@ class Line:
         self.link, self.inbound, self._outbound = link, Inbound(link), Outbound(link)
         self._polled = self._recorded = link.hookup.polled or link.hookup.since
         self._trouble = link.hookup.trouble
+        self._deaf: str | None = None
+        """Why the push channel is down. A poll that works does not mend that."""
         self._wanted = asyncio.Event()
         self._turns = asyncio.Semaphore(THREADS)
 
@@ -138,16 +140,17 @@ class Line:
             if await self._tried(key, partial(self.inbound.look, key)):
                 await post_errands(self.link.host.bus, hookup, [Errand(key=key, look=True)])
         self._polled = started
-        if self._trouble or started - self._recorded > RECORD_EVERY:
-            await self._record(started, None)
+        if self._trouble != self._deaf or started - self._recorded > RECORD_EVERY:
+            await self._record(started, self._deaf)
             self._recorded = started
 
-    async def _complain(self, error: Exception) -> None:
+    async def _complain(self, error: Exception) -> str:
         trouble = shorten(str(error) if isinstance(error, TrackerError) else repr(error), 1000)
         if trouble != self._trouble:
             log.warning("%s does not work: %s", self.link.hookup.name, trouble)
             with suppress(*BusDown):
                 await self._record(None, trouble)
+        return trouble
 
     async def _record(self, until: datetime | None, trouble: str | None) -> None:
         hookup = self.link.hookup
@@ -171,9 +174,11 @@ class Line:
                 if not isinstance(tracker := await link.tracker(), Pushing):
                     return
                 await link.run(channel.enter_context, tracker.listening(store))
+                self._deaf = None
+                self._wanted.set()
                 await asyncio.Future()
             except Exception as error:
-                await self._complain(error)
+                self._deaf = await self._complain(error)
             finally:
                 await asyncio.to_thread(channel.close)
             await asyncio.sleep(_backoff(failures))

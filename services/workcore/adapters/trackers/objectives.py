@@ -43,7 +43,8 @@ def _criteria(lines: list[str]) -> list[str]:
 def fitting(remarks: list[Remark]) -> list[Remark]:
     """The latest that there is room for. Strangers cannot crowd out those with write access."""
     kept, room = set(), MAX_REMARKS_BYTES
-    for remark in sorted(remarks[::-1], key=lambda each: each.by.vouched is None):
+    newest_first = remarks[::-1]
+    for remark in sorted(newest_first, key=lambda each: each.by.vouched is None):
         if (size := len(to_json(remark))) <= room:
             kept.add(remark.id)
             room -= size

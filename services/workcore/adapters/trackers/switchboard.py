@@ -77,6 +77,7 @@ class Switchboard:
     async def recover(self, _: str) -> None:
         for line in self.lines:
             line.rewind()
+        self._outdated.set()
 
     async def forward(self, batch: list[Heard]) -> None:
         await self._ready.wait()

@@ -61,9 +61,9 @@ def progress(work: WorkState, refused: str | None = None) -> Report:
     if work.pull_request_state:
         items.append(f"The pull request is {work.pull_request_state}.")
     items += [conflict.text for conflict in work.conflicts if conflict.kind == "drift"]
-    items += [shorten(refused, 1000)] if refused else []
+    items += [defused(shorten(refused, 1000))] if refused else []
     again = f" (generation {work.generation})" if work.generation > 1 else ""
-    return Report(tone, headline + again, tuple(map(defused, items)), _quoted(quote), work.pull_request, hint)
+    return Report(tone, headline + again, tuple(items), _quoted(quote), work.pull_request, hint)
 
 
 def title(work: WorkState) -> str:
@@ -99,9 +99,9 @@ def _judgements(work: WorkState) -> Iterator[str]:
     reviews = {each.role: each for each in later if each.role not in editors}
     yield from map(_line, checks.values()) if checks else ["No check ran on it."]
     yield from map(_line, reviews.values()) if reviews else ["No agent reviewed it."]
-    yield from (conflict.text for conflict in work.conflicts)
+    yield from (defused(conflict.text) for conflict in work.conflicts)
     if work.checkpoint and (flagged := work.checkpoint.change.flagged):
-        yield f"It changes files that steer agents, Workcore or CI: {', '.join(flagged)}"
+        yield f"It changes files that steer agents, Workcore or CI: {defused(', '.join(flagged))}"
 
 
 def _account(work: WorkState) -> Iterator[str]:
@@ -120,12 +120,14 @@ def _line(launch: Attempt | Check) -> str:
     outcome = (launch.outcome or "running").replace("_", " ")
     if isinstance(launch, Check):
         return f"check {launch.name}: {outcome}"
-    made_of = ", ".join(filter(None, [launch.harness, launch.model and shorten(launch.model, 80)]))
+    # The harness names the model, so it is kept to what a name needs.
+    model = re.sub(r"[^\w./\[\]-]", "_", (launch.model or "")[:80])
+    made_of = ", ".join(filter(None, [launch.harness, model]))
     return f"{launch.role} by {launch.profile}{made_of and f' ({made_of})'}: {outcome}"
 
 
 def _bullets(lines: Iterator[str]) -> str:
-    return "\n".join(f"- {escaped(defused(line))}" for line in lines)
+    return "\n".join(f"- {escaped(line)}" for line in lines)
 
 
 def _quoted(text: str) -> str:

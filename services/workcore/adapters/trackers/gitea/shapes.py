@@ -112,12 +112,18 @@ class Status(Model):
 
 
 class Job(Model):
+    """Or a run of jobs."""
+
     id: int
     html_url: str
 
 
 class Jobs(Model):
     jobs: list[Job] | None = None
+
+
+class Runs(Model):
+    workflow_runs: list[Job] | None = None
 
 
 class Permission(Model):

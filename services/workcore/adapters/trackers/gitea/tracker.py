@@ -120,19 +120,22 @@ class Gitea:
         return PullRequest(self._key(pull), pull.html_url)
 
     def log_tail(self, failed: Signal) -> str:
-        """Only Gitea Actions keeps logs here. Its status links to the job's page."""
+        """Only Gitea Actions keeps logs here. Its status links to the job's page, which names no id."""
         if not failed.url or "/actions/runs/" not in failed.url:
             return ""
-        jobs = self._api.one(shapes.Jobs, "GET", "actions/jobs", params={"status": "failure", "limit": PAGE})
-        job = next((job for job in jobs.jobs or [] if job.html_url.endswith(failed.url)), None)
-        return self._api.send("GET", f"actions/jobs/{job.id}/logs").text if job else ""
+        runs = self._api.one(shapes.Runs, "GET", "actions/runs", params={"head_sha": failed.commit})
+        for run in runs.workflow_runs or []:
+            jobs = self._api.one(shapes.Jobs, "GET", f"actions/runs/{run.id}/jobs", params={"limit": PAGE})
+            if job := next((job for job in jobs.jobs or [] if job.html_url.endswith(failed.url)), None):
+                return self._api.send("GET", f"actions/jobs/{job.id}/logs").text
+        return ""
 
     @cached_property
     def _me(self) -> shapes.User:
         return self._api.one(shapes.User, "GET", "/user")
 
     def _is_report(self, comment: shapes.Comment) -> bool:
-        return comment.body.rstrip().endswith(MARK) and comment.user == self._me
+        return comment.body.rstrip().endswith(f"\n{MARK}") and comment.user == self._me
 
     def _key(self, item: shapes.Issue | shapes.Pull) -> str:
         is_pull = isinstance(item, shapes.Pull) or item.pull_request is not None

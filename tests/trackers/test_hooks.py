@@ -1,0 +1,134 @@
+"""The gateway's webhooks, and a connection in trouble. No runner is there, so Works only open."""
+
+import asyncio
+import hashlib
+import hmac
+import json
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.trackers.forge import Repository, serving
+from workcore.client import Client
+from workcore.contracts.config import Config, Connection
+from workcore.gateway.edge import MAX_HOOK_BYTES
+from workcore.providers import deliveries
+from workcore.providers.tracker import Account, Delivery, connect
+from workcore.runtime import topology
+from workcore.runtime.host import KERNEL, hosting
+
+SAMPLES = Path(__file__).parents[3] / "shared/samples/webhooks/gitea"
+SIGNED = {"webhook_secret": {"secret": "env:HOOK_SECRET"}}
+NOWHERE = {"kind": "gitea", "url": "http://gitea.invalid", "repo": "alice/demo", **SIGNED}
+ISSUE = {"number": 1, "title": "T", "html_url": "u", "state": "open", "updated_at": "2030-01-01T00:00:00Z"}
+
+
+def signed(body, event="issues", secret="the secret"):
+    signature = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
+    return {"x-gitea-signature": signature, "x-gitea-event": event, "content-type": "application/json"}
+
+
+def payload(repo="alice/demo", body=""):
+    return json.dumps({"repository": {"full_name": repo}, "issue": ISSUE | {"body": body}}).encode()
+
+
+@asynccontextmanager
+async def stack(settings, *services):
+    async with hosting([*KERNEL, "gateway", *services], settings) as host:
+        with Client(host.url, settings.secret("owner_token")) as client:
+            yield host, client
+
+
+async def connected(host, client, project, environ, connection):
+    await host.environments.share(project, environ)
+    config = Config(connections={"hub": connection}, triggers=[{"from": "hub", "label": "agent"}])
+    await asyncio.to_thread(client.apply, config, project)
+    await eventually(lambda: any(each.project == project for each in client.hookups()))
+
+
+async def eventually(find):
+    async with asyncio.timeout(45):
+        while not (found := await asyncio.to_thread(find)):
+            await asyncio.sleep(0.05)
+    return found
+
+
+async def test_a_webhook_is_answered_200_only_if_it_is_authentic_and_stored_or_meaningless(
+    settings, nats_server
+):
+    async with stack(settings) as (host, client), httpx.AsyncClient(verify=False, timeout=30) as http:
+        await connected(host, client, "应用", {"HOOK_SECRET": "the secret"}, NOWHERE)
+        url = (await asyncio.to_thread(client.overview)).hooks["hub"]
+
+        async def post(body, headers=None, to=url):
+            status = (await http.post(to, content=body, headers=headers or signed(body))).status_code
+            info = await host.bus.jetstream.stream_info(topology.STREAM, subjects_filter=topology.ERRANDS)
+            return status, sum((info.state.subjects or {}).values())
+
+        assert await post(payload(), signed(payload(), secret="another")) == (401, 0)
+        assert await post(b"{not json", {"x-gitea-signature": "é".encode()}) == (401, 0)
+        assert await post(b" " * (MAX_HOOK_BYTES + 1)) == (413, 0)
+        assert await post(payload(), to=f"{url}2") == (404, 0)
+        for meaningless in (b"{not json", b"[]", b"{}", b"[" * 100_000, payload("other/repo")):
+            assert await post(meaningless) == (200, 0)
+        assert await post(payload()) == (200, 1)
+        assert await post(payload(body="x" * 5_000_000)) == (200, 2)
+
+        nats_server.kill()
+        assert (await http.post(url, content=payload(), headers=signed(payload()))).status_code == 503
+        nats_server.start()
+
+
+async def test_one_trackers_outage_loses_nothing_and_holds_up_no_other(settings, gitea):
+    ailing, healthy, refused = Repository(*gitea), Repository(*gitea), {"GET", "POST"}
+
+    def front(method, path, headers, body):
+        if method in refused:
+            return (503, {}, b"") if "GET" in refused else (429, {"Retry-After": "1"}, b"")
+        response = httpx.request(method, ailing.url + path, headers=headers, content=body, verify=False)
+        return response.status_code, {}, response.content
+
+    def label(forge):
+        forge.label(key := forge.open("Title", "Body"), "agent")
+        return key
+
+    with serving(front) as url:
+        async with stack(settings, "trackers") as (host, client):
+            await connected(host, client, "ailing", ailing.environ, ailing.connection(url=url, **SIGNED))
+            await connected(host, client, "healthy", healthy.environ, healthy.connection(poll_seconds=0.2))
+            overview = await eventually(lambda: (seen := client.overview()).troubles and seen)
+            assert "503" in overview.troubles["ailing/hub"]
+            await asyncio.to_thread(ailing.hook, overview.hooks["ailing/hub"])
+            delayed, prompt = await asyncio.to_thread(label, ailing), await asyncio.to_thread(label, healthy)
+            await eventually(lambda: healthy.comments(prompt))
+
+            refused.remove("GET")
+            await eventually(lambda: len(list(client.works())) == 2)
+            assert not await asyncio.to_thread(ailing.comments, delayed)
+            refused.clear()
+            await eventually(lambda: ailing.comments(delayed) and not client.overview().troubles)
+    assert len(ailing.comments(delayed)) == 1
+
+
+async def test_a_refusal_says_when_the_account_may_not_look_up_permissions(settings, forge):
+    forge.call("PUT", "collaborators/robot", permission="write")
+    async with stack(settings, "trackers") as (host, client):
+        await connected(host, client, "app", forge.environ, forge.connection(poll_seconds=0.2))
+        forge.label(key := forge.open("Title", "Body"), "agent")
+        [report] = await eventually(lambda: forge.comments(key))
+    assert "an administrator of" in report
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="no captured webhooks lie beside the checkout")
+def test_captured_payloads_are_read_or_ignored_with_a_reason():
+    tracker = connect(Account(Connection(**NOWHERE), {"HOOK_SECRET": "the secret"}))
+    paths = sorted(SAMPLES.glob("*.json"))
+    assert paths
+    for path in paths:
+        body, (_, event, action, _) = path.read_bytes(), path.name.split(".")
+        reading = deliveries.read(tracker, Delivery(signed(body, event), body))
+        item = json.loads(body).get("issue") or json.loads(body)["pull_request"]
+        key = f"gitea:alice/demo{'!' if event.startswith('pull') else '#'}{item['number']}"
+        assert (reading.look, bool(reading.ignored)) == ((None, True) if action == "edited" else (key, False))
