@@ -96,7 +96,7 @@ def test_nats_syncs_each_write_where_it_can_and_a_failed_start_quotes_it(
 @pytest.mark.parametrize(
     ("guest", "may_say", "may_hear"),
     [
-        ("bot", ["workcore.intake.bot"], ["_INBOX.bot.1"]),
+        ("bot", ["workcore.intake.bot"], []),
         ("analytics", [], ["workcore.events.work.opened"]),
     ],
 )

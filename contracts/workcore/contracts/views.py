@@ -61,6 +61,7 @@ class WorkSummary(Model):
     """The role or check that runs, or ran last."""
     profile: str | None = None
     pull_request: str | None = None
+    pull_request_state: Literal["merged", "closed"] | None = None
     usage: Usage = Usage()
     """The sum of what is known, for this generation."""
     cost_known: bool = True
@@ -121,6 +122,16 @@ class StuckCleanup(Model):
     reason: str
 
 
+class DeadLetter(Model):
+    """A message that a consumer could never handle. It is kept byte for byte."""
+
+    id: str
+    consumer: str
+    subject: str
+    reason: str
+    at: datetime
+
+
 class Overview(Model):
     """A space at a glance."""
 
@@ -133,3 +144,5 @@ class Overview(Model):
     dead_letters: int = 0
     hooks: dict[str, str] = {}
     """Each connection's webhook URL."""
+    troubles: dict[str, str] = {}
+    """Why a connection does not work, by its name."""

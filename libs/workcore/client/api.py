@@ -29,8 +29,9 @@ if TYPE_CHECKING:
     from workcore.contracts.config import Config
     from workcore.contracts.console import SignInCode
     from workcore.contracts.events.requests import Request, Steering
-    from workcore.contracts.members import NewToken, TokenView
     from workcore.contracts.flows import StepCall, StepResult
+    from workcore.contracts.members import NewToken, TokenView
+    from workcore.contracts.removals import Removals
     from workcore.contracts.resolution import Resolution
     from workcore.contracts.signals import Hookup
     from workcore.contracts.spaces import SpaceConfig
@@ -97,7 +98,9 @@ class Client:
     def create_token(self, member: str, note: str = "") -> NewToken:
         from workcore.contracts.members import NewToken
 
-        return NewToken.model_validate_json(self._send("POST", "/tokens", json={"member": member, "note": note}))
+        return NewToken.model_validate_json(
+            self._send("POST", "/tokens", json={"member": member, "note": note})
+        )
 
     def tokens(self) -> list[TokenView]:
         from workcore.contracts.members import TokenView
@@ -116,6 +119,12 @@ class Client:
 
     def discard(self, letter_id: str) -> None:
         self._send("DELETE", f"/dead-letters/{_part(letter_id)}")
+
+    def gc(self, *, dry_run: bool = False) -> Removals:
+        """Have what is due or stuck removed now; with `dry_run`, only list what will go."""
+        from workcore.contracts.removals import Removals
+
+        return Removals.model_validate_json(self._send("GET" if dry_run else "POST", "/gc"))
 
     def share_environment(self, project: str, environ: Mapping[str, str]) -> None:
         """Give an embedded stack the variables that this project's `env:` secrets are read from."""

@@ -2,23 +2,27 @@
 
 import asyncio
 import logging
+import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from faststream.nats import NatsBroker, NatsMessage
+from faststream.security import BaseSecurity
 from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.errors import Error as NatsError
 
 from workcore.contracts.envelope import Event
 from workcore.contracts.events import Data
-from workcore.runtime import topology
+from workcore.runtime import metrics, topology
 from workcore.runtime.consumer import Consumer, Handler
 from workcore.runtime.letters import Heard, Letter, read
-from workcore.runtime.publisher import Publisher
-from workcore.runtime.settings import Settings
+from workcore.runtime.patience import patiently
+from workcore.runtime.publisher import NotStored, Publisher
+from workcore.runtime.settings import MissingSetting, Settings
 from workcore.runtime.tasks import background
 
 INSPECTION_SECONDS = 15
@@ -37,14 +41,17 @@ class Bus:
     """
 
     def __init__(self, settings: Settings) -> None:
-        self._replicas = settings.stream_replicas
+        servers = [each.strip() for each in settings.secret("nats_url").split(",")]
+        self.replicas = settings.stream_replicas
+        self._enrolment = _enrolment(settings, urlsplit(servers[0]).username or "")
         self._consumers: list[Consumer] = []
         self._recoveries: list[Callable[[str], Awaitable[None]]] = []
         self._reconnected = asyncio.Event()
         self.epoch = ""
         """When the stream was created. It changes when JetStream's store is lost."""
         self.broker = NatsBroker(
-            settings.secret("nats_url").split(","),
+            servers,
+            security=_security(settings),
             max_reconnect_attempts=-1,
             reconnect_time_wait=1,
             ping_interval=10,
@@ -62,7 +69,7 @@ class Bus:
         self.jetstream = self.nats.jetstream()
         self._publisher = await Publisher.on(self.nats)
         try:
-            await self.inspect()
+            await patiently(self.inspect)
             async with background(self._keep_inspecting()):
                 yield
         finally:
@@ -88,12 +95,16 @@ class Bus:
 
     @asynccontextmanager
     async def consuming(self, name: str, subjects: Sequence[str], handle: Handler) -> AsyncIterator[None]:
-        consumer = Consumer(name, subjects, handle, self.bury)
+        async def counting(batch: list[Msg]) -> None:
+            await handle(batch)
+            metrics.heard[name,] += len(batch)
+
+        consumer = Consumer(name, subjects, counting, self.bury)
         subscriptions = [
             await self.nats.subscribe(str(durable.deliver_subject), name, consumer.receive)
             for durable in consumer.durables
         ]
-        await self._inspect_consumer(consumer)
+        await patiently(partial(self._inspect_consumer, consumer))
         self._consumers.append(consumer)
         try:
             async with background(consumer.run(), consumer.extend_deadlines()):
@@ -113,7 +124,8 @@ class Bus:
         async def respond(message: Msg) -> None:
             reply = await answer(message)
             # NATS does not check a reply subject, so an asker could have us publish where they may not.
-            if message.reply.startswith("_INBOX."):
+            # `_R_` is the server's own name for an inbox in another account.
+            if message.reply.startswith(("_INBOX.", "_R_.")):
                 await self.nats.publish(message.reply, reply)
 
         async def undecoded(message: NatsMessage) -> Any:
@@ -136,25 +148,38 @@ class Bus:
         headers = {"Subject": quote(message.subject), "Reason": quote(reason[:1000])}
         body = message.data[: self.nats.max_payload - 16_384]  # Headers count towards the server's limit.
         await self.jetstream.publish(topology.dead_letters_of(consumer), body, headers=headers)
+        metrics.buried[consumer,] += 1
 
     def after_outage(self, recover: Callable[[str], Awaitable[None]]) -> None:
         """Call `recover` with the stream's epoch after each reconnection, and when the stream is new."""
         self._recoveries.append(recover)
 
-    @property
-    def lags(self) -> dict[str, int]:
-        """Each consumer's unhandled events, as of the last inspection."""
-        return {consumer.name: consumer.lag for consumer in self._consumers}
+    async def lags(self) -> metrics.Reading:
+        await self.inspect()
+        lags = {(consumer.name,): consumer.lag for consumer in self._consumers}
+        return metrics.Reading("consumer_lag", "Events that wait, over all replicas.", ("consumer",), lags)
 
     async def inspect(self) -> None:
         """Make sure that the stream and this process's consumers exist. Raises in an outage."""
-        self.epoch = str((await topology.ensure_stream(self.jetstream, self._replicas)).created)
+        if self._enrolment:
+            await self._enrol(self._enrolment)
+            return
+        self.epoch = str((await topology.ensure_stream(self.jetstream, self.replicas)).created)
         for consumer in list(self._consumers):
             await self._inspect_consumer(consumer)
 
     async def _inspect_consumer(self, consumer: Consumer) -> None:
-        found = await asyncio.gather(*(topology.ensure_durable(self.jetstream, d) for d in consumer.durables))
-        consumer.lag = sum((info.num_pending or 0) + (info.num_ack_pending or 0) for info in found)
+        if not self._enrolment:
+            ensured = (topology.ensure_durable(self.jetstream, each) for each in consumer.durables)
+            consumer.lag = sum(map(topology.lag_of, await asyncio.gather(*ensured)))
+
+    async def _enrol(self, subject: str) -> None:
+        answer = await self.nats.request(subject, timeout=5)
+        if not answer.data:
+            raise NotStored("the stream is not there")
+        lag, _, self.epoch = answer.data.decode().partition(" ")
+        for consumer in self._consumers:
+            consumer.lag = int(lag)
 
     async def _keep_inspecting(self) -> None:
         recovered: str | None = self.epoch
@@ -180,3 +205,28 @@ class Bus:
 
     async def _on_error(self, error: Exception) -> None:
         log.warning("NATS: %r", error)
+
+
+def _enrolment(settings: Settings, user: str) -> str | None:
+    """Where to ask for the consumer, if the login is a runner's own."""
+    if not user.startswith("runner-"):
+        return None
+    if user != topology.runner_consumer(settings.space, settings.runner):
+        raise MissingSetting(
+            f"the NATS login {user} is not that of runner {settings.runner} in space {settings.space}; "
+            "set WORKCORE_RUNNER and WORKCORE_SPACE to match it"
+        )
+    return topology.enrolment_of(settings.space, settings.runner)
+
+
+def _security(settings: Settings) -> BaseSecurity | None:
+    if not (settings.nats_ca or settings.nats_certificate):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.nats_ca)
+        if settings.nats_certificate:
+            context.load_cert_chain(settings.nats_certificate, settings.nats_key)
+    except OSError as error:
+        names = "WORKCORE_NATS_CA, WORKCORE_NATS_CERTIFICATE and WORKCORE_NATS_KEY"
+        raise MissingSetting(f"{names} must be PEM files that belong together ({error})") from None
+    return BaseSecurity(context)

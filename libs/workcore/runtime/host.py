@@ -3,11 +3,14 @@
 import gc
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import entry_points
 
 from workcore.runtime.bus import Bus
+from workcore.runtime.metrics import Reading
+from workcore.runtime.patience import patiently
 from workcore.runtime.settings import Settings
 
 KERNEL = ("resolver", "capability", "handoff", "correlation", "reaper")
@@ -43,10 +46,15 @@ class Host:
     environments: Environments = field(default_factory=Environments)
     url: str | None = None
     """Set by the gateway once it listens."""
+    monitor_url: str | None = None
     busy: list[Callable[[], Awaitable[bool]]] = field(default_factory=list)
     """Each says whether its service has something to do or to watch."""
     checks: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
     """Each raises while its service is not ready."""
+    gauges: list[Callable[[], Awaitable[Reading]]] = field(default_factory=list)
+    """Each is read when the metrics are scraped."""
+    serving: bool = False
+    """True from when every service has started until the first begins to drain."""
 
 
 Service = Callable[[Host], AbstractAsyncContextManager[object]]
@@ -58,17 +66,29 @@ def available() -> list[str]:
 
 
 @asynccontextmanager
-async def hosting(services: Sequence[str | Service], settings: Settings) -> AsyncIterator[Host]:
-    """Start services, given by name or as such, in order; and stop them in reverse."""
+async def hosting(
+    services: Sequence[str | Service], settings: Settings, *, first: Service = nullcontext
+) -> AsyncIterator[Host]:
+    """Start services, given by name or as such, in order; and stop them in reverse.
+
+    They wait for Postgres and NATS. `first` needs neither, and runs meanwhile.
+    """
     installed = entry_points(group="workcore.services")
     host = Host(settings, Bus(settings))
     host.checks.append(host.bus.inspect)
-    async with host.bus.connected(), AsyncExitStack() as running:
+    async with first(host), host.bus.connected(), AsyncExitStack() as running:
+        host.gauges.append(host.bus.lags)
         for service in services:
             start: Service = installed[service].load() if isinstance(service, str) else service
-            await running.enter_async_context(start(host))
+            await patiently(partial(_start, start, host, running))
         # Events and states are acyclic and freed by count. At its default pace the cycle collector
         # would walk every cached state again and again, for a third of all the CPU that a Work costs.
         gc.freeze()
         gc.set_threshold(50_000, 20, 100)
+        host.serving = True
+        running.callback(setattr, host, "serving", False)
         yield host
+
+
+async def _start(service: Service, host: Host, running: AsyncExitStack) -> None:
+    await running.enter_async_context(service(host))

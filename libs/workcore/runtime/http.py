@@ -4,9 +4,12 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
+
+from workcore.runtime.settings import MissingSetting
 
 
 class _Guest(uvicorn.Server):
@@ -26,7 +29,9 @@ class _Guest(uvicorn.Server):
 
 
 @asynccontextmanager
-async def listening(app: ASGIApp, host: str, port: int) -> AsyncIterator[str]:
+async def listening(
+    app: ASGIApp, host: str, port: int, certificate: Path | None = None, key: Path | None = None
+) -> AsyncIterator[str]:
     """Gives the URL, since port 0 takes a free one."""
     config = uvicorn.Config(
         app,
@@ -38,10 +43,23 @@ async def listening(app: ASGIApp, host: str, port: int) -> AsyncIterator[str]:
         server_header=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=1,
+        ssl_certfile=certificate or key,
+        ssl_keyfile=key,
     )
+    try:
+        config.load()
+    except OSError as error:
+        names = "WORKCORE_TLS_CERTIFICATE and WORKCORE_TLS_KEY"
+        raise MissingSetting(f"{names} must be PEM files that belong together ({error})") from None
+    family, address = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=config.backlog)
+    except OSError as error:
+        remedy = "set WORKCORE_HOST, WORKCORE_PORT or WORKCORE_MONITOR_PORT to another"
+        raise MissingSetting(f"cannot listen on {address}:{port} ({error.strerror}); {remedy}") from None
     server = _Guest(config)
-    with socket.create_server((host, port), backlog=config.backlog) as listener:
-        url = f"http://{host}:{listener.getsockname()[1]}"
+    with listener:
+        url = f"{'https' if config.ssl else 'http'}://{address}:{listener.getsockname()[1]}"
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         serving = asyncio.create_task(server.serve([listener]))
         try:

@@ -53,6 +53,13 @@ def migrate(database_url: str, passwords: Mapping[str, str] | None = None) -> No
             command.upgrade(config, "head")
 
 
+def create_roles(database_url: str) -> None:
+    """A dump names the roles, and does not make them."""
+    with create_engine(driver_url(database_url), poolclass=NullPool).begin() as connection:
+        for name in (*KERNEL, *READERS):
+            _ensure_role(connection, role_of(name), None)
+
+
 async def require_migrated(service: str, engine: AsyncEngine) -> None:
     async with engine.connect() as connection:
         try:

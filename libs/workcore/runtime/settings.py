@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Annotated
 
 import platformdirs
-from pydantic import AfterValidator, AnyHttpUrl, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, AnyHttpUrl, Field, FilePath, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from workcore.contracts.base import Name, Token
 from workcore.contracts.identity import DEFAULT_SPACE
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Port = Annotated[int, Field(ge=0, le=65535)]
 
 
 class Settings(BaseSettings):
@@ -25,11 +26,20 @@ class Settings(BaseSettings):
     """A libpq URL. The login is the service's own role, or a member of it."""
     nats_url: SecretStr | None = None
     """With `user:password@`. Several servers are separated by commas."""
+    nats_ca: FilePath | None = None
+    """The authority behind the certificates of `tls://` servers, if the system does not know it."""
+    nats_certificate: FilePath | None = None
+    nats_key: FilePath | None = None
     stream_replicas: PositiveInt = 1
 
     host: str = "127.0.0.1"
-    port: int = 8420
+    port: Port = 8420
     """Where the gateway listens; 0 takes a free port."""
+    monitor_port: Port = 0
+    """Where `serve` answers `/healthz`, `/readyz` and `/metrics`."""
+    tls_certificate: FilePath | None = None
+    """With it, the gateway speaks HTTPS only."""
+    tls_key: FilePath | None = None
     public_url: AnyHttpUrl | None = None
     """How people and webhooks reach the gateway, if not at its own address."""
     allowed_hosts: list[str] = []
@@ -60,6 +70,20 @@ class Settings(BaseSettings):
         if value is None:
             raise MissingSetting(f"set WORKCORE_{name.upper()}; this service cannot start without it")
         return value.get_secret_value()
+
+
+class Passwords(BaseSettings):
+    """For `migrate`: a role that has one here gets a login of its own."""
+
+    model_config = SettingsConfigDict(env_prefix="WORKCORE_PASSWORD_", env_ignore_empty=True)
+
+    resolver: SecretStr | None = None
+    capability: SecretStr | None = None
+    handoff: SecretStr | None = None
+    correlation: SecretStr | None = None
+    reaper: SecretStr | None = None
+    gateway: SecretStr | None = None
+    analytics: SecretStr | None = None
 
 
 class MissingSetting(Exception):

@@ -90,6 +90,8 @@ class _JsonLines(logging.Formatter):
         }
         if traceparent := getattr(record, "traceparent", None) or current_hop():
             line["trace_id"] = _trace_id(traceparent)
+        if monitor := getattr(record, "monitor", None):
+            line["monitor"] = monitor
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
         return json.dumps(line, ensure_ascii=False)

@@ -41,10 +41,21 @@ COMMANDS = {
         "pick": "steer:pick",
         "cancel": "steer:cancel",
     },
+    "Connect": {
+        "mcp": "mcp:mcp",
+        "acp": "acp:acp",
+    },
     "Operate": {
         "up": "operate:up",
         "down": "operate:down",
         "status": "operate:status",
+        "apply": "configure:apply",
+        "export": "configure:export",
+        "token": "tokens:token",
+        "dead-letters": "dead_letters:dead_letters",
+        "backup": "backup:backup",
+        "restore": "backup:restore",
+        "credentials": "credentials:credentials",
         "serve": "serve:serve",
         "migrate": "serve:migrate",
     },
@@ -80,7 +91,11 @@ def application(wanted: str | None = None) -> typer.Typer:
     every = [(panel, name, place) for panel, places in COMMANDS.items() for name, place in places.items()]
     for panel, name, place in [each for each in every if each[1] == wanted] or every:
         module, _, function = place.partition(":")
-        app.command(name, rich_help_panel=panel)(getattr(import_module(f"workcore.cli.{module}"), function))
+        command = getattr(import_module(f"workcore.cli.{module}"), function)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(command)
     return app
 
 

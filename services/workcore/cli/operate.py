@@ -1,6 +1,9 @@
 """`up`, `down` and `status`."""
 
-from workcore.cli.gateway import Gateway
+from contextlib import suppress
+
+from workcore.cli.exits import BadInput
+from workcore.cli.gateway import Gateway, embedded
 from workcore.cli.options import AsJson
 from workcore.cli.terminal import grid, out, print_json
 from workcore.client import Client
@@ -10,7 +13,16 @@ from workcore.embedded.state import GUESTS, StackFolder
 
 
 def up(as_json: AsJson = False) -> None:
-    """Start the embedded stack now. Any other command does so when it needs it."""
+    """Start the embedded stack now, with this repository's `workcore.yaml` in force, triggers and all."""
+    # Imported here, so that `status` and `down` start quickly.
+    from workcore.cli import configfile, project
+
+    root = None
+    with suppress(BadInput):
+        root = project.top_level() if embedded() else None
+    if root and any((root / name).exists() for name in configfile.FILE_NAMES):
+        checkout = project.Checkout.at(root)
+        Gateway().ask(checkout.put_in_force)
     _report(as_json, wanted=True)
 
 
@@ -69,6 +81,7 @@ def _rows(overview: Overview) -> list[tuple[str, str]]:
         rows.append(("Out of quota", f"{each.profile}, until {each.until.astimezone():%a %H:%M %Z}"))
     rows += [("Stuck clean-up", f"{each.key}: {each.reason}") for each in overview.stuck]
     rows += [("Webhook", f"{name}: {url}") for name, url in overview.hooks.items()]
+    rows += [("Connection", f"{name}: {trouble}") for name, trouble in overview.troubles.items()]
     if overview.dead_letters:
-        rows.append(("Dead letters", str(overview.dead_letters)))
+        rows.append(("Dead letters", f"{overview.dead_letters}; see `workcore dead-letters`"))
     return rows

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import signal
 from collections.abc import Sequence
 from typing import Annotated
@@ -10,10 +9,10 @@ from typing import Annotated
 import typer
 
 from workcore.cli.exits import BadInput, Blocked
-from workcore.cli.settings import read_settings
+from workcore.cli.settings import read, read_settings
 from workcore.cli.terminal import out
 from workcore.contracts.config_rules import unknown
-from workcore.runtime.settings import MissingSetting, Settings
+from workcore.runtime.settings import MissingSetting, Passwords, Settings
 
 log = logging.getLogger(__name__)
 
@@ -46,15 +45,17 @@ def serve(
 
 async def _serve(names: Sequence[str], settings: Settings) -> None:
     from workcore.runtime.host import hosting
+    from workcore.runtime.monitor import monitored
 
     task, stop, ready = asyncio.current_task(), asyncio.Event(), False
     assert task is not None
     for number in (signal.SIGTERM, signal.SIGINT):
         # Before it is ready there is nothing to drain, and it may be waiting for a server that is down.
         asyncio.get_running_loop().add_signal_handler(number, lambda: stop.set() if ready else task.cancel())
-    async with hosting(names, settings) as host:
+    async with hosting(names, settings, first=monitored) as host:
         ready = True
-        log.info("serving %s%s", ", ".join(names), f" at {host.url}" if host.url else "")
+        where = f" at {host.url}" if host.url else ""
+        log.info("serving %s%s", ", ".join(names), where, extra={"monitor": host.monitor_url})
         await stop.wait()
 
 
@@ -63,15 +64,12 @@ def migrate() -> None:
     from sqlalchemy.exc import ArgumentError, DBAPIError
 
     from workcore.runtime import migrations
-    from workcore.runtime.host import KERNEL
 
     if (url := read_settings().database_url) is None:
         raise BadInput("set WORKCORE_DATABASE_URL, with a login that may create roles and schemas")
-    given = {
-        role: os.environ.get(f"WORKCORE_PASSWORD_{role.upper()}") for role in KERNEL + migrations.READERS
-    }
+    passwords = {role: word.get_secret_value() for role, word in read(Passwords) if word}
     try:
-        migrations.migrate(url.get_secret_value(), {role: word for role, word in given.items() if word})
+        migrations.migrate(url.get_secret_value(), passwords)
     except ArgumentError:
         raise BadInput("WORKCORE_DATABASE_URL must read postgresql://USER:PASSWORD@HOST/DATABASE") from None
     except DBAPIError as error:

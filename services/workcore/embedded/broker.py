@@ -10,21 +10,17 @@ from workcore.embedded import files
 from workcore.embedded.errors import MissingPrograms
 from workcore.embedded.programs import find_nats
 from workcore.embedded.server import Server
-
-_PERMISSIONS = {
-    "workcore": {"publish": {"allow": [">"]}, "subscribe": {"allow": [">"]}},
-    "bot": {"publish": {"allow": ["workcore.intake.bot"]}, "subscribe": {"allow": ["_INBOX.bot.>"]}},
-    "analytics": {"publish": {"deny": [">"]}, "subscribe": {"allow": ["workcore.events.>"]}},
-}
+from workcore.runtime import logins
 
 
 class Nats(Server):
     name = "nats"
     program = "nats-server"
+    guests: Sequence[logins.Login] = (logins.bot("bot"), logins.analytics())
 
     @property
     def url(self) -> str:
-        return self.url_of("workcore")
+        return self.url_of(logins.SERVICES)
 
     def url_of(self, user: str) -> str:
         return f"nats://{user}:{self._password(user)}@{files.LOOPBACK}:{self.port}"
@@ -39,14 +35,11 @@ class Nats(Server):
         jetstream = {"store_dir": "."}
         if self._durable and nats.version >= (2, 10):
             jetstream["sync_interval"] = "always"
-        users = [
-            {"user": user, "password": self._password(user), "permissions": permissions}
-            for user, permissions in _PERMISSIONS.items()
-        ]
         config = {
             "listen": f"{files.LOOPBACK}:{self.port}",
             "jetstream": jetstream,
-            "authorization": {"users": users, "timeout": 10},
+            "authorization": {"timeout": 10},
+            "accounts": logins.accounts(self.guests, self._password),
         }
         files.write_private(self.folder / "server.conf", json.dumps(config, indent=2))
         return [nats.path, "--config", self.folder / "server.conf"]

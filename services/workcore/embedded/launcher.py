@@ -58,13 +58,20 @@ def ensure(folder: StackFolder | None = None) -> Running:
 
 def stop(folder: StackFolder | None = None) -> bool:
     """Drain the stack and end its servers, also those that a killed one left. Says whether it ran."""
+    folder = folder or StackFolder()
+    if not folder.path.is_dir():
+        return False
+    with stopped(folder) as ran:
+        return ran
+
+
+@contextmanager
+def stopped(folder: StackFolder) -> Iterator[bool]:
+    """As `stop`, and no command can start the stack until the block ends."""
     from workcore.embedded.broker import Nats
     from workcore.embedded.postgres import Postgres
     from workcore.providers.tools import Tools
 
-    folder = folder or StackFolder()
-    if not folder.path.is_dir():
-        return False
     with _turn(folder):
         if stack := _settled(folder):
             _signal(folder, stack, signal.SIGTERM)
@@ -74,7 +81,7 @@ def stop(folder: StackFolder | None = None) -> bool:
         for server in (Nats, Postgres):
             server(folder.path / server.name, Tools(folder.home)).end_strays()
         folder.state.unlink(missing_ok=True)
-    return stack is not None
+        yield stack is not None
 
 
 @contextmanager

@@ -39,8 +39,14 @@ class Postgres(Server):
         password = files.credential(self.folder / "password")
         return f"postgresql://{ADMIN}:{password}@{files.LOOPBACK}:{self.port}/{database}?sslmode=disable"
 
+    @property
+    def client_environment(self) -> dict[str, str]:
+        """The admin's login, for Postgres's own programs."""
+        password = files.credential(self.folder / "password")
+        return {"PGHOST": files.LOOPBACK, "PGPORT": str(self.port), "PGUSER": ADMIN, "PGPASSWORD": password}
+
     def _prepare(self) -> Sequence[str | Path]:
-        postgres = self._find()
+        postgres = self.find()
         if not self.data.exists():
             self._initialize(postgres.with_name("initdb"))
         # No process uses the folder by now, but Postgres would believe a pid that was reused.
@@ -55,7 +61,7 @@ class Postgres(Server):
         except FileNotFoundError:
             return False
 
-    def _find(self) -> Path:
+    def find(self) -> Path:
         stamp = self.data / "PG_VERSION"
         major = int(stamp.read_text().partition(".")[0]) if stamp.exists() else None
         if fitting := find_postgres(self._tools, major):
@@ -65,6 +71,7 @@ class Postgres(Server):
                 f"The ledger in {self.data} was written by Postgres {major}, and only Postgres "
                 f"{other.version[0]} is installed. Nothing was changed. Install Postgres {major} beside it "
                 f"(Debian: postgresql-{major}; Homebrew: postgresql@{major}), and Workcore will use it. "
+                "`workcore backup` and `restore` then carry the ledger to the newer version. "
                 "Or move that folder away, to start with an empty ledger."
             )
         raise MissingPrograms([self.name])

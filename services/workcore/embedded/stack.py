@@ -19,7 +19,7 @@ from workcore.runtime import telemetry
 from workcore.runtime.host import KERNEL, Host, hosting
 from workcore.runtime.settings import Settings
 
-SERVICES = (*KERNEL, "flow", "gateway", "trackers", "runner")
+SERVICES = (*KERNEL, "flow", "engines", "policy", "gateway", "trackers", "runner")
 ROUND_SECONDS = 20
 
 Order = Literal["stop", "retire", "announce"]

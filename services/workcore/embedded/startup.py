@@ -44,6 +44,7 @@ def run(folder: StackFolder, code: int) -> None:
         own = {
             "embedded": True,
             "host": files.LOOPBACK,
+            **dict.fromkeys(("tls_certificate", "tls_key", "nats_ca", "nats_certificate")),
             "database_url": SecretStr(postgres.url),
             "nats_url": SecretStr(nats.url),
             "owner_token": SecretStr(files.credential(folder.token)),

@@ -7,16 +7,22 @@ from fastapi import Depends, Header, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from workcore.contracts.base import Token
-from workcore.contracts.identity import Actor
+from workcore.contracts.identity import Actor, MemberRole
+from workcore.contracts.members import OWNER, hash_of, space_of
+from workcore.gateway.rosters import Rosters
 from workcore.runtime.settings import Settings
 
-OWNER = Actor(name="owner", vouched="admin")
+UNKNOWN = (
+    "The token is missing, unknown or revoked; set WORKCORE_TOKEN, or send `Authorization: Bearer TOKEN`."
+)
 
 
 class Caller(NamedTuple):
     space: str
     actor: Actor
     traceparent: str | None = None
+    role: MemberRole | None = None
+    """In the space as a whole, for what the gateway does without asking the resolver."""
 
 
 async def identify(
@@ -27,10 +33,30 @@ async def identify(
     ] = None,
 ) -> Caller:
     settings: Settings = request.app.state.gateway.host.settings
-    if bearer and hmac.compare_digest(bearer.credentials.encode(), settings.secret("owner_token").encode()):
-        return Caller(workcore_space or settings.space, OWNER, request.headers.get("traceparent"))
-    detail = "The token is missing or unknown; set WORKCORE_TOKEN, or send `Authorization: Bearer TOKEN`."
-    raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+    rosters: Rosters = request.app.state.gateway.rosters
+    token, traceparent = bearer.credentials if bearer else "", request.headers.get("traceparent")
+    if token and hmac.compare_digest(token.encode(), settings.secret("owner_token").encode()):
+        return Caller(workcore_space or settings.space, OWNER, traceparent, "admin")
+
+    if space := space_of(token):
+        roster = await rosters.of(space)
+        if issued := roster.tokens.get(hash_of(token)):
+            if workcore_space not in (None, space):
+                raise HTTPException(403, f"This token is of the space {space}; use one of the other space.")
+            visit = request.scope["visit"]
+            visit.space, visit.token_hash = space, hash_of(token)
+            role = roster.own.config.members[issued.member].role
+            return Caller(space, Actor(name=issued.member), traceparent, role)
+    raise HTTPException(401, UNKNOWN, {"WWW-Authenticate": "Bearer"})
 
 
 Calling = Annotated[Caller, Depends(identify)]
+
+
+async def _admin(caller: Calling) -> Caller:
+    if caller.role != "admin":
+        raise HTTPException(403, f"{caller.actor.name} is not an admin of this space; ask one to do this.")
+    return caller
+
+
+Admin = Annotated[Caller, Depends(_admin)]

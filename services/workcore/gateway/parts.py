@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 
 from workcore.contracts.identity import checked_key
 from workcore.gateway.desk import Desk
+from workcore.gateway.rosters import Rosters
 from workcore.gateway.runners import Runners
 from workcore.gateway.views import Record, Views
 from workcore.gateway.watch import Watch
@@ -22,6 +23,7 @@ class Gateway:
     watch: Watch
     desk: Desk
     runners: Runners
+    rosters: Rosters
 
     async def record(self, space: str, key: str) -> Record:
         # A new generation's events may be a moment ahead of its opening.

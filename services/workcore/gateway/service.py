@@ -4,10 +4,14 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
+from workcore.contracts.envelope import route_of
+from workcore.contracts.events.tokens import TokenIssued, TokenRevoked
 from workcore.gateway import intake
 from workcore.gateway.app import create_app
 from workcore.gateway.desk import ANSWERS, Desk
 from workcore.gateway.parts import Gateway
+from workcore.gateway.revocation import Revocation
+from workcore.gateway.rosters import Rosters
 from workcore.gateway.runners import Runners
 from workcore.gateway.views import Views
 from workcore.gateway.watch import Watch
@@ -15,6 +19,7 @@ from workcore.runtime import topology
 from workcore.runtime.database import engine_for
 from workcore.runtime.host import Host
 from workcore.runtime.http import listening
+from workcore.runtime.tasks import background
 
 
 @asynccontextmanager
@@ -23,15 +28,24 @@ async def serve(host: Host) -> AsyncIterator[None]:
     settings.secret("owner_token")
     engine = engine_for("gateway", settings.secret("database_url"), connections=2)
     views, watch = Views(engine), Watch()
-    desk = Desk(bus, views, watch)
-    app = create_app(Gateway(host, views, watch, desk, Runners(bus)))
+    desk, rosters = Desk(bus, views, watch), Rosters(views)
+    app = Revocation(create_app(Gateway(host, views, watch, desk, Runners(bus), rosters)), rosters)
+
+    async def check() -> None:
+        await rosters.of(settings.space)
 
     async with AsyncExitStack() as stack:
         stack.push_async_callback(engine.dispose)
         await bus.nats.subscribe(topology.CHANGES, cb=watch.announced)
-        for subject in ANSWERS:
+        await bus.nats.subscribe(route_of(TokenRevoked), cb=app.announced)
+        for subject in (*ANSWERS, route_of(TokenIssued), route_of(TokenRevoked)):
             await bus.nats.subscribe(subject, cb=desk.answered)
         answer = partial(intake.from_nats, host, desk)
         await stack.enter_async_context(bus.answering(topology.INTAKE, answer, group="gateway"))
-        host.url = await stack.enter_async_context(listening(app, settings.host, settings.port))
+        host.url = await stack.enter_async_context(
+            listening(app, settings.host, settings.port, settings.tls_certificate, settings.tls_key)
+        )
+        await stack.enter_async_context(background(app.keep_checking()))
+        host.checks.append(check)
+        host.busy.append(app.is_visited)
         yield

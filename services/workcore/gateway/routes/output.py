@@ -111,7 +111,10 @@ async def type_in_shell(
     rows: Extent = None,
 ) -> None:
     """The body is keys for the shell that this caller opened."""
-    chosen = generation_of(await parts.record(caller.space, key))
+    record = await parts.record(caller.space, key)
+    if not (await parts.rosters.of(caller.space)).allows(caller.actor, "executor", record.summary.project):
+        raise HTTPException(403, f"{caller.actor.name} may not steer this Work; an admin can allow it.")
+    chosen = generation_of(record)
     order = _order(chosen, shell)
     if not isinstance(order.task, ShellTask) or order.task.actor.name != caller.actor.name:
         raise HTTPException(403, "Only whoever opened a shell may type in it; `workcore open` gives you one.")

@@ -3,36 +3,64 @@
 from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Path
+from fastapi import APIRouter, Depends, HTTPException, Path, Request
+from pydantic import ValidationError
 
 from workcore.contracts.base import Name
-from workcore.contracts.config import Config
+from workcore.contracts.config import Config, as_written
+from workcore.contracts.config_rules import problems
 from workcore.contracts.events import ConfigAccepted, ConfigApplied
+from workcore.contracts.literal_secrets import literal_secrets
+from workcore.contracts.members import OWNER
+from workcore.contracts.spaces import SpaceConfig
 from workcore.contracts.views import Applied, Overview
-from workcore.gateway.callers import OWNER, Caller, Calling
+from workcore.gateway import hooks
+from workcore.gateway.callers import Admin, Caller, Calling
 from workcore.gateway.parts import Decoded, Gateway, Parts
+from workcore.gateway.problems import in_words
 
 router = APIRouter(prefix="/v1", tags=["space"])
 
 ProjectInPath = Annotated[Name, Decoded, Path()]
 
 
+async def _offered(config: Config, request: Request, _: Admin) -> Config:
+    """Checked here, before the resolver hears of it: what is published stays in the stream, refused or not."""
+    try:
+        Config.model_validate(await request.json(), extra="forbid")
+    except ValidationError as error:
+        raise HTTPException(422, in_words(error.errors())) from None
+    if secret := set(literal_secrets(as_written(config))):
+        found = problems(config)
+        raise HTTPException(422, str(next((each for each in found if each.path in secret), found[0])))
+    return config
+
+
+Offered = Annotated[Config, Depends(_offered)]
+
+
 @router.get("/status")
 async def overview(caller: Calling, parts: Parts) -> Overview:
     overview, now = await parts.views.overview(caller.space), datetime.now(UTC)
-    return overview.model_copy(
-        update={"cooldowns": [each for each in overview.cooldowns if each.until > now]}
-    )
+    cooldowns = [each for each in overview.cooldowns if each.until > now]
+    return overview.model_copy(update={"cooldowns": cooldowns, **await hooks.overview(parts, caller.space)})
+
+
+@router.get("/config")
+async def export(caller: Calling, parts: Parts) -> SpaceConfig:
+    """The space's own configuration and each project's, as they were applied."""
+    own, projects = await parts.views.configurations(caller.space)
+    return SpaceConfig(space=own, projects=projects)
 
 
 @router.put("/space")
-async def apply_to_space(config: Config, caller: Calling, parts: Parts) -> Applied:
+async def apply_to_space(config: Offered, caller: Calling, parts: Parts) -> Applied:
     """The space's members, and the defaults of all its projects."""
     return await _apply(parts, caller, None, config)
 
 
 @router.put("/projects/{project}")
-async def apply_to_project(project: ProjectInPath, config: Config, caller: Calling, parts: Parts) -> Applied:
+async def apply_to_project(project: ProjectInPath, config: Offered, caller: Calling, parts: Parts) -> Applied:
     """Works that are open keep the configuration that they have."""
     return await _apply(parts, caller, project, config)
 

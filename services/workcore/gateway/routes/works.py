@@ -15,6 +15,7 @@ from workcore.contracts.views import Answer, Explanation, Status, WorkPage
 from workcore.contracts.workstate import WorkState
 from workcore.gateway.callers import Calling
 from workcore.gateway.parts import Gateway, KeyInPath, Parts
+from workcore.gateway.routes.runs import with_cursor
 from workcore.gateway.state import conflicts
 from workcore.gateway.state.effective import Generation, explanations
 from workcore.gateway.views import Record
@@ -71,7 +72,7 @@ async def show(
     caller: Calling,
     parts: Parts,
     generation: GenerationNumber = None,
-    audit: Annotated[bool, Query(description="Also compare the ledger with Git.")] = False,
+    audit: Annotated[bool, Query(description="Also ask Git, and the flow's engine.")] = False,
     after: Annotated[int | None, Query(description="Wait for a later `revision` than this.")] = None,
     wait: Annotated[float, Query(ge=0, le=60)] = 25,
 ) -> WorkState:
@@ -84,6 +85,7 @@ async def show(
     record = await parts.record(caller.space, key)
     chosen = generation_of(record, generation)
     work = chosen.state(record.summary)
+    work = await with_cursor(work, chosen, parts) if audit else work
     return await _audited(work, chosen, record, parts) if audit and chosen.orders else work
 
 

@@ -1,0 +1,54 @@
+"""Each space's members and tokens, as the resolver last committed them."""
+
+from datetime import datetime
+
+from sqlalchemy import case, column, select, table
+
+from workcore.contracts.base import Model
+from workcore.contracts.config import Config
+from workcore.contracts.identity import Actor, MemberRole
+from workcore.contracts.members import TokenView, holds, token_id
+from workcore.gateway.views import Views
+
+spaces = table("spaces", column("key"), column("version"), column("body"), schema="resolver")
+
+
+class _Applied(Model):
+    config: Config = Config()
+
+
+class _Issued(Model):
+    member: str
+    note: str
+    created_by: str
+    created_at: datetime
+
+
+class Roster(Model):
+    own: _Applied = _Applied()
+    projects: dict[str, _Applied] = {}
+    tokens: dict[str, _Issued] = {}
+    """By hash."""
+
+    def allows(self, actor: Actor, needed: MemberRole, project: str) -> bool:
+        return holds(actor, needed, [self.own.config, self.projects.get(project, _Applied()).config])
+
+    def token_views(self) -> list[TokenView]:
+        return [TokenView(id=token_id(sha256), **dict(each)) for sha256, each in self.tokens.items()]
+
+
+class Rosters:
+    def __init__(self, views: Views) -> None:
+        self._views = views
+        self._known: dict[str, tuple[int, Roster]] = {}
+
+    async def of(self, space: str) -> Roster:
+        """Asks the ledger every time, so no replica honours a revoked token. Only a change is read whole."""
+        known, roster = self._known.get(space) or (0, Roster())
+        query = select(spaces.c.version, case((spaces.c.version != known, spaces.c.body)))
+        for version, body in await self._views.rows(query.where(spaces.c.key == f"space:{space}")):
+            if body is not None:
+                roster = Roster.model_validate_json(body)
+                self._known[space] = (version, roster)
+            return roster
+        return Roster()
