@@ -31,7 +31,7 @@ def client() -> Client:
     url, token = (os.environ.get(name, "").strip() for name in ("WORKCORE_URL", "WORKCORE_TOKEN"))
     if not (url and token):
         raise WorkcoreError("set WORKCORE_URL and WORKCORE_TOKEN where the workflow's worker runs")
-    return Client(url, token)
+    return Client(url, token, os.environ.get("WORKCORE_SPACE") or None)
 
 
 def step(call: StepCall) -> Poll[StepResult]:

@@ -30,7 +30,8 @@ async def step(
     call: StepCall, caller: Calling, parts: Parts, wait: Annotated[float, Query(ge=0, le=60)] = 25
 ) -> StepResult | None:
     """For an engine's run: request a step unless it was, and wait for its result. Null means ask again."""
-    if caller.actor.vouched not in ("executor", "admin"):
+    project = (await parts.record(caller.space, call.key)).summary.project
+    if not (await parts.rosters.of(caller.space)).allows(caller.actor, "executor", project):
         raise HTTPException(403, f"{caller.actor.name} may not take steps; use an executor's token.")
     sent = False
     async for _ in parts.watch.changes(caller.space, call.key, wait):
