@@ -84,7 +84,11 @@ def test_init_writes_a_file_once_and_its_schema_is_on_disk(workcore):
     workcore("init", cwd=repository)
     written = (repository / "workcore.yaml").read_text()
     assert "make test" in written
-    assert Path(re.search(r"\$schema=(.+)", written)[1]).is_file()
+    schema = repository / re.search(r"\$schema=\./(.+)", written)[1]
+    assert "profiles" in schema.read_text()
+    schema.write_text("outdated")
+    workcore("init", "--schema", cwd=repository)
+    assert "profiles" in schema.read_text()
 
     (repository / "workcore.yaml").write_text("# mine\n")
     assert "exists already" in workcore("init", cwd=repository, code=2).stderr

@@ -14,8 +14,7 @@ def proposed(tmp_path):
         root = tmp_path / "app"
         make_repository(root, {"README": "", **files})
         (root / ".env").write_text("A=1")
-        text = starter(root, harnesses, "/schemas/config.json")
-        assert text.startswith("# yaml-language-server: $schema=/schemas/config.json\n")
+        text = starter(root, harnesses)
         (root / "workcore.yaml").write_text(text)
         return load(root / "workcore.yaml")
 

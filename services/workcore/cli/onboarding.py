@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -19,35 +20,57 @@ from workcore.cli.terminal import command, out, print_json
 from workcore.contracts.capabilities import Can
 from workcore.contracts.config import PRESETS, Profile
 from workcore.contracts.config_rules import profile_names, unknown
-from workcore.contracts.schemas import CONFIG_SCHEMA
+from workcore.contracts.schemas import CONFIG_SCHEMA, CONFIG_SCHEMA_COPY
 from workcore.providers.harness import Surroundings, Unlaunchable
 from workcore.providers.tools import Tools
 
 
-def init(as_json: AsJson = False) -> None:
+def init(
+    schema: Annotated[bool, typer.Option("--schema", help="Only renew the schema for editors.")] = False,
+    as_json: AsJson = False,
+) -> None:
     """Write a `workcore.yaml` from what this repository holds."""
     root = project.top_level()
+    if schema:
+        _write_schema(root)
+        if as_json:
+            print_json({"path": root / CONFIG_SCHEMA_COPY})
+        else:
+            out.tell(f"Wrote {root / CONFIG_SCHEMA_COPY}")
+        return
     for name in configfile.FILE_NAMES:
         if os.path.lexists(root / name):
             raise BadInput(f"{root / name} exists already; edit it, or remove it to start afresh")
     abilities = {name: _abilities(root, name) for name in PRESETS}
     installed = [name for name, can in abilities.items() if Can.INSTALLED in can]
     ready = [name for name in installed if Can.CREDENTIAL in abilities[name]]
-    path, text = root / configfile.FILE_NAMES[0], starter(root, ready or installed, CONFIG_SCHEMA)
+    path, text = root / configfile.FILE_NAMES[0], starter(root, list(dict.fromkeys([*ready, *installed])))
+    _write_schema(root)
+    _create(path, text)
+    if as_json:
+        print_json({"path": path, "installed": installed, "ready": ready})
+        return
+    out.tell("Wrote ", (str(path), "bold"), f", and {CONFIG_SCHEMA_COPY} for editors\n")
+    out.tell(text, style="dim")
+    offers = [(command("login", name), "it has no key yet") for name in installed if name not in ready]
+    if not installed:
+        offers = [(command("doctor", install=PRESETS[0]), "install an agent")]
+    out.commands([*offers, (command("check", run=True), "try it, spending no token")])
+
+
+def _write_schema(root: Path) -> None:
+    # Removed first, so that nothing is written through a link that the repository holds.
+    with suppress(OSError):
+        (root / CONFIG_SCHEMA_COPY).unlink()
+    _create(root / CONFIG_SCHEMA_COPY, CONFIG_SCHEMA.read_text(encoding="utf-8"))
+
+
+def _create(path: Path, text: str) -> None:
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
         raise BadInput(f"cannot write {path}: {error.strerror}") from None
-    if as_json:
-        print_json({"path": path, "installed": installed, "ready": ready})
-        return
-    out.tell("Wrote ", (str(path), "bold"), "\n")
-    out.tell(text, style="dim")
-    offers = [(command("login", name), "it has no key yet") for name in installed if not ready]
-    if not installed:
-        offers = [(command("doctor", install=PRESETS[0]), "install an agent")]
-    out.commands([*offers, (command("check", run=True), "try it, spending no token")])
 
 
 def login(profile: Annotated[str, typer.Argument(metavar="PROFILE", help="Such as `claude`.")]) -> None:

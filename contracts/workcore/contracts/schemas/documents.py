@@ -1,13 +1,15 @@
 """Deriving each published document from the pydantic models."""
 
+import ast
 import json
-from inspect import cleandoc
+from inspect import cleandoc, getsource
+from itertools import pairwise
 
 from pydantic import BaseModel, JsonValue
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from workcore.contracts.config import Config
+from workcore.contracts.config import Config, Section
 from workcore.contracts.envelope import CONTENT_TYPE, Event, type_of
 from workcore.contracts.events import CATALOGUE, Data
 from workcore.contracts.events.base import FromRunner, ToRunner
@@ -20,9 +22,28 @@ _HEADER = {"$schema": GenerateJsonSchema.schema_dialect}
 _PORTABLE_PATTERNS = {r"^\w[\w.-]*$": r"^(\w|[^\x00-\x7f])([\w.-]|[^\x00-\x7f])*$"}
 
 
+def _docstrings(model: type[Section]) -> dict[str, str]:
+    """Those below its fields. Pydantic could read them, but at the start of every command."""
+    found = {}
+    for owner in reversed([each for each in model.mro() if issubclass(each, Section)]):
+        (definition,) = ast.iter_child_nodes(ast.parse(getsource(owner)))
+        for pair in pairwise(ast.iter_child_nodes(definition)):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                    found[name] = cleandoc(text)
+    return found
+
+
 class _Plain(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        model, made = schema["cls"], super().model_schema(schema)
+        if issubclass(model, Section):
+            for name, text in _docstrings(model).items():
+                made["properties"][model.model_fields[name].alias or name]["description"] = text
+        return made
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         text = super().str_schema(schema)
