@@ -1,17 +1,15 @@
 """`workcore check`: a rehearsal that asks no agent."""
 
-from collections import deque
 from typing import Annotated
 
 import typer
 
-from workcore.cli import following, story
+from workcore.cli import following, hints, story
 from workcore.cli import project as projects
 from workcore.cli.exits import Code
 from workcore.cli.gateway import Gateway
 from workcore.cli.options import AsJson, Project, validating
 from workcore.cli.outcome import tell_denied
-from workcore.cli.output import plain
 from workcore.cli.run import start
 from workcore.cli.steer import send
 from workcore.cli.terminal import Screen, command, err, line, out, print_json
@@ -62,8 +60,8 @@ def _conclude(screen: Screen, work: WorkState, *, ran: bool) -> Code:
 
 
 def _tell_failure(gateway: Gateway, screen: Screen, work: WorkState, launch: Launch) -> None:
-    tail = b"".join(deque(gateway.client.log(work.key, launch.id), maxlen=2)).decode(errors="replace")
-    if lines := plain(tail).rstrip().splitlines()[-TAIL_LINES:]:
+    tail = hints.end_of_log(gateway, work, launch)
+    if lines := tail.rstrip().splitlines()[-TAIL_LINES:]:
         screen.heading(f"The end of the log of {story.label(launch)}")
         for each in lines:
             screen.tell(f"  {each}")
@@ -71,3 +69,5 @@ def _tell_failure(gateway: Gateway, screen: Screen, work: WorkState, launch: Lau
         screen.commands([(command("logs", work.key, launch.id), "all of it")])
     if launch.denied_hosts:
         tell_denied(screen, launch.denied_hosts)
+    else:
+        hints.tell_hint(screen, tail)

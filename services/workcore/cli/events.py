@@ -51,7 +51,7 @@ def events(
             continue
         kind = event.type.removeprefix("workcore.").removesuffix(".v1")
         about = f"{event.subject}  " if event.subject and not key else ""
-        reason = phrases.one_line(event.data.reason)
+        reason = phrases.one_line(phrases.local_times(event.data.reason))
         out.tell((phrases.clock(event.time), "dim"), f"  {kind:<20}  ", (about, "bold"), reason)
 
 

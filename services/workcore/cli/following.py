@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from workcore.cli import asking, phrases, siblings, story
+from workcore.cli import asking, hints, phrases, siblings, story
 from workcore.cli.exits import Code, code_of
 from workcore.cli.gateway import OUTAGE_SECONDS, Gateway
 from workcore.cli.outcome import pending, tell_outcome
@@ -192,7 +193,11 @@ def conclude(gateway: Gateway, work: WorkState, *, as_json: bool) -> Code:
     """Say where a followed Work stands, and give the exit code for that."""
     if as_json:
         print_json(gateway.ask(lambda client: client.work(work.key, generation=work.generation, audit=True)))
-    tell_outcome(err if as_json else out, work)
+    screen = err if as_json else out
+    tell_outcome(screen, work)
+    if work.status == "failed" and work.checks and (last := work.checks[-1]).outcome == "failed":
+        with suppress(WorkcoreError):
+            hints.tell_hint(screen, hints.end_of_log(gateway, work, last))
     return code_of(work)
 
 

@@ -32,7 +32,8 @@ def tell_reason(screen: Screen, work: WorkState) -> None:
     if not work.reason or work.awaits == "answer" or (work.awaits == "approval" and pending(work)):
         return
     gaps_follow = work.awaits == "capability" and blocking(work.verdicts)
-    screen.print(line(work.reason.partition("\n")[0].removesuffix(":") if gaps_follow else work.reason))
+    reason = phrases.local_times(work.reason)
+    screen.print(line(reason.partition("\n")[0].removesuffix(":") if gaps_follow else reason))
 
 
 def tell_result(screen: Screen, work: WorkState) -> None:
@@ -67,8 +68,7 @@ def tell_needs(screen: Screen, work: WorkState) -> None:
         tell_question(screen, work)
     if work.awaits == "capability":
         tell_gaps(screen, blocking(work.verdicts))
-    hosts = [host for launch in story.launches(work) for host in launch.denied_hosts]
-    if hosts and work.status in ("failed", "blocked"):
+    if hosts := [host for launch in story.launches(work) for host in launch.denied_hosts]:
         tell_denied(screen, hosts)
 
 

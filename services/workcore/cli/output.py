@@ -1,9 +1,9 @@
 """`workcore diff` and `workcore logs`: what a Work changed, and what its programs printed."""
 
 import codecs
-import re
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Annotated
 
 import typer
@@ -11,9 +11,10 @@ import typer
 from workcore.cli import story
 from workcore.cli.exits import BadInput
 from workcore.cli.following import needs_nobody, states
-from workcore.cli.gateway import Gateway
+from workcore.cli.gateway import BRIEF_SECONDS, OUTAGE_SECONDS, Gateway
 from workcore.cli.options import AsJson, Follow, Generation, WorkKey
-from workcore.cli.terminal import Screen, err, out, print_json, safe, write
+from workcore.cli.terminal import Screen, err, out, plain, print_json, safe, write
+from workcore.client import Client, Unreachable
 from workcore.contracts.workstate import Launch, WorkState
 
 _DIFF_STYLES = (
@@ -22,8 +23,6 @@ _DIFF_STYLES = (
     (("+",), "green"),
     (("-",), "red"),
 )
-# Colours and a terminal's line ends carry no words, and would only be noise when spelled out.
-_DECORATION = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\[\?2004[hl]|\r+(?=\n)")
 
 
 def diff(key: WorkKey, as_json: AsJson = False) -> None:
@@ -87,7 +86,7 @@ def logs(
         chosen = _as_they_start(gateway, key)
     documents = []
     for launch in chosen:
-        log = gateway.client.log(key, launch.id, generation=work.generation, follow=follow)
+        log = _log(gateway, work, launch, follow=follow)
         if as_json:
             documents.append({"attempt": launch.id, "text": "".join(_decoded(log))})
             continue
@@ -96,6 +95,28 @@ def logs(
         _tell_log(log)
     if as_json:
         print_json(documents)
+
+
+def _log(gateway: Gateway, work: WorkState, launch: Launch, *, follow: bool) -> Iterator[bytes]:
+    """After an outage it is read again, and goes on from the byte that it had reached."""
+    given = 0
+
+    def opened(client: Client) -> Iterator[bytes]:
+        chunks = client.log(work.key, launch.id, generation=work.generation, follow=follow)
+        return chain([next(chunks, b"")], chunks)
+
+    while True:
+        read, chunks = 0, gateway.ask(opened, patience=OUTAGE_SECONDS if follow else BRIEF_SECONDS)
+        try:
+            for chunk in chunks:
+                yield chunk[max(given - read, 0) :]
+                read += len(chunk)
+                given = max(given, read)
+        except Unreachable:
+            if not follow:
+                raise
+        else:
+            return
 
 
 def _launch(work: WorkState, attempt: str) -> Launch:
@@ -124,10 +145,6 @@ def _tell_log(log: Iterable[bytes]) -> None:
         last = text[-1]
     if last != "\n":
         write(b"\n")
-
-
-def plain(text: str) -> str:
-    return _DECORATION.sub("", text)
 
 
 def _decoded(chunks: Iterable[bytes]) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Times, sizes and states in a few words."""
 
+import re
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from rich.text import Text
@@ -49,6 +51,17 @@ def clock(time: datetime) -> str:
     local = time.astimezone()
     today = local.date() == datetime.now(UTC).astimezone().date()
     return local.strftime("%H:%M:%S" if today else "%Y-%m-%d %H:%M")
+
+
+def local_times(reason: str) -> str:
+    """Services know no reader's zone, so their reasons tell times in UTC."""
+
+    def local(found: re.Match[str]) -> str:
+        with suppress(ValueError, OverflowError):
+            return clock(datetime.fromisoformat(found[1]).replace(tzinfo=UTC))
+        return found[0]
+
+    return re.sub(r"\b(\d{4}-\d\d-\d\d \d\d:\d\d(:\d\d)?) UTC\b", local, reason)
 
 
 def cost(usage: Usage, *, known: bool = True) -> str:

@@ -42,7 +42,7 @@ def tell_comparison(screen: Screen, works: Sequence[WorkState]) -> None:
     screen.print(table)
     for work in works:
         if work.reason and work.awaits != "pick":
-            screen.print(line(f"{short_name(work)}: {work.reason}", style="dim"))
+            screen.print(line(f"{short_name(work)}: {phrases.local_times(work.reason)}", style="dim"))
     screen.line()
     screen.commands(offer for work in works for offer in _offers(work))
 

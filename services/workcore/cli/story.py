@@ -83,7 +83,7 @@ class Story:
             earlier = launch if isinstance(launch, Attempt) else earlier
         before, self._wait = self._wait, (work.awaits, work.until)
         if work.awaits and not work.needs_person and before != self._wait:
-            yield line(("… ", "yellow"), waiting(work)), work.reason or ""
+            yield line(("… ", "yellow"), waiting(work)), phrases.local_times(work.reason or "")
 
     def _is_new(self, work: WorkState, launch: Launch, what: str) -> bool:
         size = len(self._told)

@@ -18,12 +18,18 @@ Part = str | tuple[str, str] | Text
 
 # Control characters but for tab and newline, those that reorder a line, and those that UTF-8 lacks.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Colours and a terminal's line ends carry no words, and would only be noise when spelled out.
+_DECORATION = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\[\?2004[hl]|\r+(?=\n)")
 _UNLIMITED = 1_000_000
 
 
 def safe(text: str) -> str:
     """The text, with each character that a terminal would act on spelled out."""
     return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def plain(text: str) -> str:
+    return _DECORATION.sub("", text)
 
 
 def line(*parts: Part, style: str = "") -> Text:

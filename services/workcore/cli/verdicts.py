@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from rich.table import Column
 from rich.text import Text
 
-from workcore.cli.terminal import Grid, Screen, grid, line
-from workcore.contracts.capabilities import Verdict
+from workcore.cli.terminal import Grid, Screen, command, grid, line
+from workcore.contracts.capabilities import Can, Capability, Verdict
 
 
 def blocking(verdicts: Sequence[Verdict]) -> list[Verdict]:
@@ -16,14 +16,18 @@ def blocking(verdicts: Sequence[Verdict]) -> list[Verdict]:
 
 
 def tell_verdicts(screen: Screen, verdicts: Sequence[Verdict]) -> None:
-    table = grid("STEP", "PROFILE", "HARNESS", "SANDBOX", "VERDICT")
-    shown = None
+    steps: dict[str, list[Verdict]] = {}
     for verdict in verdicts:
-        step = _step(verdict)
-        first, shown = step != shown, step
-        table.add_row(
-            step if first else "", verdict.profile, verdict.harness, verdict.sandbox, _word(verdict)
-        )
+        steps.setdefault(_step(verdict), []).append(verdict)
+    alike: dict[object, list[str]] = {}
+    for step, own in steps.items():
+        rows = tuple((each.profile, each.harness, each.sandbox, _word(each).plain) for each in own)
+        alike.setdefault(rows, []).append(step)
+    table = grid("STEP", "PROFILE", "HARNESS", "SANDBOX", "VERDICT")
+    for names in alike.values():
+        for row, verdict in enumerate(steps[names[0]]):
+            step = "" if row else ", ".join(names)
+            table.add_row(step, verdict.profile, verdict.harness, verdict.sandbox, _word(verdict))
     screen.print(table)
     _tell_evidence(screen, [verdict for verdict in verdicts if verdict.plan])
     tell_gaps(screen, verdicts)
@@ -47,17 +51,29 @@ def _tell_evidence(screen: Screen, usable: Sequence[Verdict]) -> None:
 def tell_gaps(screen: Screen, verdicts: Sequence[Verdict]) -> None:
     """Each gap once, with everybody who has it."""
     for title, field in (("Gaps", "unsupported"), ("Accepted", "degraded"), ("Preferred, missing", "missed")):
-        gaps: dict[tuple[str, str, str], dict[str, None]] = {}
+        gaps: dict[tuple[str, str], tuple[dict[str, None], dict[str, None]]] = {}
         for verdict in verdicts:
-            for gap in getattr(verdict, field):
+            for gap in _first_things(verdict, getattr(verdict, field)):
                 evidence = "; ".join(filter(None, [gap.evidence, *gap.bypasses]))
-                gaps.setdefault((gap.name, evidence, gap.remedy), {})[_who(verdict)] = None
+                who, names = gaps.setdefault((evidence, gap.remedy), ({}, {}))
+                who[_who(verdict)] = names[gap.name] = None
         if gaps:
             screen.heading(title)
-        for (name, evidence, remedy), who in sorted(gaps.items(), key=lambda gap: -len(gap[1])):
-            screen.indented(line(f"{', '.join(who)}: ", (name, "yellow"), (f"  {evidence}", "dim")), 2)
+        for (evidence, remedy), (who, names) in gaps.items():
+            screen.indented(
+                line(f"{', '.join(who)}: ", (", ".join(names), "yellow"), (f"  {evidence}", "dim")), 2
+            )
             if remedy and field != "degraded":
                 screen.tell("    → ", (remedy, "cyan"))
+
+
+def _first_things(verdict: Verdict, gaps: Sequence[Capability]) -> Sequence[Capability]:
+    """Until a harness is installed its other gaps are noise, and all presets are installed alike."""
+    absent = next((gap for gap in gaps if gap.name == Can.INSTALLED), None)
+    if absent and absent.remedy == command("doctor", install=verdict.profile or ""):
+        remedy = f"{command('doctor', install='NAME')}, then {command('login', 'NAME')} or export its API key"
+        return [absent.model_copy(update={"evidence": "not installed", "remedy": remedy})]
+    return [absent] if absent else gaps
 
 
 def _step(verdict: Verdict) -> str:

@@ -103,7 +103,7 @@ def _tell(chapter: Chapter) -> None:
         is_echo = link.kind == "work.finished" and link.reason in said
         is_obvious = link.kind == "step.ended" and launch and launch.outcome == "passed"
         if link.reason and not (is_echo or is_obvious):
-            table.add_row(link.service.partition("/")[0], link.reason)
+            table.add_row(link.service.partition("/")[0], phrases.local_times(link.reason))
         if link.kind == "attempt.ended" and launch and (words := story.claimed(launch)):
             table.add_row("agent", line(words, style="italic"))
         said.add(link.reason)
@@ -118,5 +118,6 @@ def _tell_all(links: Sequence[Explanation]) -> None:
     for link in links:
         event = line(link.kind, (f" {link.attempt}" if link.attempt else "", "dim"))
         cause = numbers.get(link.cause or "")
-        table.add_row(numbers[link.id], cause, phrases.clock(link.time), event, link.reason)
+        reason = phrases.local_times(link.reason)
+        table.add_row(numbers[link.id], cause, phrases.clock(link.time), event, reason)
     out.print(table)
