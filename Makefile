@@ -33,7 +33,9 @@ schemas: .venv/.base ## Generate the JSON Schemas and the AsyncAPI document from
 	$(BIN)/python -m workcore.contracts.schemas
 
 bench: programs .venv/.bench ## Measure Workcore beside its peers
-	WORKCORE_TOOLS="$(CURDIR)/.tools" $(BIN)/python -m bench
+	$(WORKCORE) doctor --install --yes claude
+	test -x .tools/acpx/bin/acpx || PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm install -g --prefix .tools/acpx acpx@0.19.1
+	WORKCORE_TOOLS="$(CURDIR)/.tools" $(BIN)/python -m bench $(PARTS)
 
 constraints: ## Pin the newest versions that pyproject.toml allows
 	$(PYTHON) -m venv --clear build/constraints

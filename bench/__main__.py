@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from bench import commands, growth, harness, race
+from bench import commands, growth, harness, ledger_size, race, webhooks
 from bench.measure import Measure
 from bench.servers import servers
 
@@ -46,6 +46,8 @@ def main() -> None:
             "commands": commands.measures,
             "harness": harness.measures,
             "growth": lambda: growth.measures(on),
+            "ledger": lambda: ledger_size.measures(on),
+            "webhooks": lambda: webhooks.measures(on),
         }
         parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
         parser.add_argument("parts", nargs="*", choices=[[], *parts], metavar="PART", help=", ".join(parts))

@@ -1,11 +1,13 @@
 """The kernel through each interface, and as its inputs grow."""
 
+import asyncio
 import statistics
 import time
 from collections.abc import Iterator
 from functools import partial
 
 import psutil
+import psycopg
 import uvloop
 
 from bench import idle_runner
@@ -13,13 +15,28 @@ from bench.measure import Measure
 from bench.servers import Servers
 from bench.systems.workcore import Asker, kernel
 from workcore.contracts.events import AttemptPlanned
+from workcore.runtime.host import KERNEL
 from workcore.runtime.settings import Settings
 
 AT_ONCE = 200
+SAMPLE = 1000
+
+# Every row of the sample, again under new keys and ids. Bodies are left out: a commit never reads an old one.
+COPIES = """
+    INSERT INTO {0}.states
+    SELECT 'work:default/' || md5(key || n), version, space, '', false, wake_at, edition
+    FROM {0}.states, generate_series(1, {1}) AS n WHERE key LIKE 'work:%';
+    INSERT INTO {0}.causes
+    SELECT gen_random_uuid(), 'work:default/' || md5(key || n), decisions, left(event, 0)
+    FROM {0}.causes, generate_series(1, {1}) AS n ORDER BY 1;
+    INSERT INTO {0}.decisions
+    SELECT gen_random_uuid(), 'work:default/' || md5(key || n), route, '', at - n * interval '1 day'
+    FROM {0}.decisions, generate_series(1, {1}) AS n ORDER BY 1;
+"""
 
 
 def measures(on: Servers) -> Iterator[Measure]:
-    for part in (_interfaces, _attempts, _many_works):
+    for part in (_interfaces, _attempts, _many_works, _full_ledger):
         with on.for_workcore() as (settings, _):
             yield from uvloop.run(part(settings))
 
@@ -61,3 +78,24 @@ async def _many_works(settings: Settings) -> list[Measure]:
         await ms_per_work(asker, 7000)
         late = psutil.Process().memory_info().rss
     return [Measure("Memory after 10,000 Works", late / 1e6, "MB", "after 3,000", early / 1e6, 1.1)]
+
+
+async def _full_ledger(settings: Settings) -> list[Measure]:
+    async with kernel(settings) as asker:
+        await ms_per_work(asker, SAMPLE)
+        empty = await ms_per_work(asker, 2 * SAMPLE)
+        await asyncio.to_thread(_fill, settings.secret("database_url"), 100_000 // (3 * SAMPLE))
+        await ms_per_work(asker, SAMPLE)
+        full = await ms_per_work(asker, 2 * SAMPLE)
+    return [
+        Measure("Time per Work under load, 100,000 in the ledger", full, "ms", "nearly empty", empty, 1.25)
+    ]
+
+
+def _fill(database_url: str, copies: int) -> None:
+    with psycopg.connect(database_url, autocommit=True) as connection:
+        connection.execute("SET session_replication_role = replica")  # No trigger could read these rows.
+        for service in KERNEL:
+            connection.execute(COPIES.format(service, copies))
+        connection.execute("VACUUM ANALYZE")
+        connection.execute("CHECKPOINT")

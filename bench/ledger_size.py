@@ -4,18 +4,18 @@ A few Works really run. Their rows in correlation's slice, which is all that the
 multiplied in SQL, each copy with its own key and title, and spread over a year.
 """
 
-import argparse
 import asyncio
 import statistics
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 import httpx
 import psycopg
 
-from bench.servers import Servers, servers, tools
+from bench.measure import Measure
+from bench.servers import Servers, tools
 from workcore.runtime.host import KERNEL, hosting
 from workcore.runtime.settings import Settings
 from workcore.testing.agent import script as s
@@ -71,10 +71,6 @@ class Timing(NamedTuple):
 
     small: float
     large: float
-
-    @property
-    def ratio(self) -> float:
-        return self.large / self.small
 
 
 def compare(place: Servers, small: int = 1_000, large: int = 100_000, rounds: int = 25) -> dict[str, Timing]:
@@ -138,18 +134,7 @@ async def _time(few: Settings, many: Settings, rounds: int) -> dict[str, Timing]
     return timings
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--works", type=int, default=100_000, help="in the large ledger")
-    works = parser.parse_args().works
-    with servers() as place:
-        timings = compare(place, large=works)
-    print(f"{'':24}{'1,000':>10}{works:>12,}")
-    for name, timing in timings.items():
-        print(f"{name:24}{timing.small * 1000:7.1f} ms{timing.large * 1000:9.1f} ms{timing.ratio:7.2f}x")
-    if missed := [name for name in BOUND if timings[name].ratio > TARGET]:
-        raise SystemExit(f"More than {TARGET}x as costly: {', '.join(missed)}.")
-
-
-if __name__ == "__main__":
-    main()
+def measures(on: Servers) -> Iterator[Measure]:
+    for name, (small, large) in compare(on).items():
+        target = TARGET if name in BOUND else None
+        yield Measure(f"With 100,000 Works: {name}", 1000 * large, "ms", "with 1,000", 1000 * small, target)

@@ -66,7 +66,9 @@ class Consumer:
             before = self._in_hand
             await asyncio.sleep(topology.ACK_WAIT_SECONDS / 3)
             if before and (self._in_hand or self._waiting):
-                touches = (message.in_progress() for message in self._in_hand + self._waiting)
+                touches = (
+                    message.in_progress() for message in self._in_hand + self._waiting if not message.is_acked
+                )
                 await asyncio.gather(*touches, return_exceptions=True)
 
     async def _settle(self, batch: list[Msg]) -> None:
@@ -95,4 +97,5 @@ class Consumer:
         # What is not acknowledged comes again, and is then known.
         with suppress(NatsError):
             for message in handled:
-                await message.ack()
+                if not message.is_acked:  # A handler may have asked for one to come again later.
+                    await message.ack()
