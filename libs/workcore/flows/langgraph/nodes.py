@@ -1,6 +1,6 @@
 """The nodes. The count of steps is part of the graph's state, so a checkpoint holds it."""
 
-from typing import Annotated, Protocol, TypedDict
+from typing import Annotated, Any, Protocol, TypedDict
 
 from langgraph.config import get_config
 from pydantic import JsonValue
@@ -24,7 +24,7 @@ class Flow(TypedDict, total=False):
 
 
 class Node(Protocol):
-    async def __call__(self, state: Flow) -> Flow: ...
+    async def __call__(self, state: Any) -> Flow: ...
 
 
 def role(name: str) -> Node:
@@ -58,7 +58,8 @@ async def pick(key: str) -> WorkSummary:
 
 
 def _node(**what: str) -> Node:
-    async def node(state: Flow) -> Flow:
+    # Annotated as `Flow`, it would hide the rest of a wider state from the edges that leave it.
+    async def node(state: Any) -> Flow:
         job, call = following(state["job"], **what)
         ended = await calls.wait_async(calls.step(call))
         return Flow(

@@ -1,0 +1,90 @@
+"""Prefect pins versions of its own, so its server and workers run from an environment of their own."""
+
+import httpx
+import psutil
+import pytest
+
+from tests.conftest import TOOLS
+from tests.engines.promises import EngineSuite
+from tests.engines.rig import ROOT, WORKFLOWS, Process, free_port, reference_of
+from workcore.testing.agent import script as s
+from workcore.testing.conformance.flow import WRITES, Stage, eventually
+from workcore.testing.needs import need
+
+pytestmark = pytest.mark.long
+
+PYTHON = TOOLS.folder / "prefect/venv/bin/python"
+OFFLINE = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    need(PYTHON.exists(), "Prefect; `make test-engines` installs it")
+    port = free_port()
+    command = [
+        PYTHON,
+        "-m",
+        "prefect",
+        "server",
+        "start",
+        "--no-ui",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    with (
+        Process(command, tmp_path_factory.mktemp("prefect"), OFFLINE) as server,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False, timeout=30) as http,
+    ):
+        server.wait_for(lambda: http.get("health").is_success)
+        yield http
+
+
+@pytest.fixture(scope="module")
+def serving(api, deployment):
+    environ = OFFLINE | {"PREFECT_API_URL": str(api.base_url), "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    return lambda program: deployment.worker(PYTHON, program, **environ)
+
+
+@pytest.fixture(scope="module")
+def worker(api, serving):
+    with serving(WORKFLOWS / "for_prefect.py") as running:
+        running.wait_for(lambda: api.get("deployments/name/opening/main").is_success)
+        yield running
+
+
+@pytest.fixture
+def flow(api, worker):
+    return lambda run: {"engine": "prefect", "run": f"{run}/main", "options": {"url": str(api.base_url)}}
+
+
+class TestPrefect(EngineSuite):
+    @pytest.fixture
+    def stage(self, deployment, api, worker, flow):
+        def kill_the_flow_run():
+            processes = psutil.Process(worker.popen.pid).children()
+            max(processes, key=psutil.Process.create_time).kill()
+
+        def is_cancelled(play):
+            return api.get(f"flow_runs/{reference_of(play)}").json()["state_type"] == "CANCELLED"
+
+        return Stage(deployment.client, flow("reviewed"), flow("gated"), kill_the_flow_run, is_cancelled)
+
+
+def test_an_unknown_deployment_fails_the_work(flow, play):
+    play.start(flow("absent"))
+    assert "has no such deployment" in play.end().reason
+
+
+def test_the_example_delivers_the_cheapest_sibling_and_cancels_the_other(api, serving, play):
+    costs = {"dear": 9000, "cheap": 10}
+    play.configure(["execute"], **{name: [s.turn(s.usage(n, n), *WRITES)] for name, n in costs.items()})
+    given = {"objective": "Write a.txt", "project": play.key, "profiles": [f"{n}-{play.key}" for n in costs]}
+    with serving(ROOT / "examples/prefect/cheapest.py") as running:
+        running.wait_for(lambda: api.get("deployments/name/cheapest/main").is_success)
+        deployment = api.get("deployments/name/cheapest/main").json()["id"]
+        run = api.post(f"deployments/{deployment}/create_flow_run", json={"parameters": given}).json()["id"]
+        eventually(lambda: api.get(f"flow_runs/{run}").json()["state_type"] == "COMPLETED")
+    expected = {f"{run}-cheap-{play.key}": "completed", f"{run}-dear-{play.key}": "cancelled"}
+    eventually(lambda: {each.key: each.status for each in play.client.works(group=run)} == expected)

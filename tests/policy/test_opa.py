@@ -1,0 +1,83 @@
+"""The policy hook against a real OPA server."""
+
+import json
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.conftest import TOOLS
+from tests.engines.rig import Deployment, Process, free_port
+from tests.kernel.world import ADA, Kernel
+from workcore.adapters.policy.opa import ask
+from workcore.contracts.envelope import decode
+from workcore.contracts.events import WorkOpened
+from workcore.contracts.events.policy import Applicant, PolicyAnswered, PolicyAsked
+from workcore.contracts.events.requests import Steering
+from workcore.contracts.identity import WorkId
+from workcore.testing.conformance.flow import Play
+from workcore.testing.needs import need
+
+
+@pytest.fixture(scope="module")
+def opa(tmp_path_factory):
+    need(TOOLS.find("opa"), "OPA")
+    port = free_port()
+    options = ["--skip-version-check", "--addr", f"127.0.0.1:{port}", "--set", "decision_logs.console=true"]
+    command = [TOOLS.find("opa"), "run", "--server", *options, Path(__file__).with_name("workcore.rego")]
+    with Process(command, tmp_path_factory.mktemp("opa"), {}) as server:
+        server.url = f"http://127.0.0.1:{port}/v1/data/workcore"
+        server.wait_for(lambda: httpx.get(f"{server.url}/yes", trust_env=False).is_success)
+        yield server
+
+
+async def answer_from(url):
+    [opened] = Kernel().start().of(WorkOpened)
+    applicant = Applicant(actor=ADA, choices=opened.choices)
+    asked = PolicyAsked(number=1, revision=1, applicant=applicant, resolution=opened.resolution)
+    async with httpx.AsyncClient(trust_env=False) as http:
+        return await ask(http, url, WorkId("default", "fix", 1), asked)
+
+
+@pytest.mark.parametrize(
+    ("document", "allowed", "words"),
+    [
+        ("yes", True, "allows this Work."),
+        ("decision", False, "denies this Work: ada may not have a review"),
+        ("absent", None, "is undefined"),
+        ("nonsense", None, "neither a boolean"),
+        ("lenient", None, "neither a boolean"),
+        ("conflicting", None, "answered 500"),
+    ],
+)
+async def test_only_a_plain_yes_allows(opa, document, allowed, words):
+    answer = await answer_from(f"{opa.url}/{document}")
+    assert answer.allowed is allowed
+    assert words in answer.reason
+
+
+def test_a_work_starts_once_opa_allows_it_and_each_decisions_id_is_recorded(
+    opa, postgres, migrated_template, tmp_path
+):
+    setting = {"WORKCORE_POLICY_URL": f"{opa.url}/decision"}
+    with Deployment(postgres, migrated_template, tmp_path, setting, ("flow", "policy")) as deployment:
+        play = Play(deployment.client, tmp_path)
+        play.start(["execute", "review"])
+        assert "owner may not have a review" in play.until(lambda work: work.status == "blocked").reason
+
+        play.configure(["execute"])
+        with opa.killed():
+            play.client.steer(play.key, Steering(action="retry"))
+            assert play.until(lambda work: "does not answer" in (work.reason or "")).attempts == []
+        opa.wait_for(lambda: httpx.get(opa.url + "/yes", trust_env=False).is_success)
+        play.client.steer(play.key, Steering(action="retry"))
+        assert play.end().status == "completed"
+        heard = [decode(line).data for line in play.client.history(play.key)]
+
+    logged = [json.loads(line) for line in opa.log.read_text().splitlines() if play.key in line]
+    recorded = [each for each in heard if isinstance(each, PolicyAnswered) and each.allowed is not None]
+    assert [(each.decision, each.allowed) for each in recorded] == [
+        (each["decision_id"], each["result"]["allow"]) for each in logged
+    ]
+    assert [each.allowed for each in recorded] == [False, True]
+    assert any(each.kind == "work.cleared" and recorded[1].decision in each.reason for each in heard)
