@@ -8,7 +8,15 @@ import pytest
 from tests.hosted.fakes.github import FakeGitHub
 from tests.hosted.fakes.service import Reply, now
 from workcore.adapters.trackers.github.api import api_root
-from workcore.providers.tracker import Account, Misconfigured, Proposal, Report, connect
+from workcore.providers.tracker import (
+    Account,
+    Declined,
+    Misconfigured,
+    Proposal,
+    Report,
+    Unavailable,
+    connect,
+)
 from workcore.testing.conformance.tracker import heard
 
 FAKE = FakeGitHub
@@ -127,3 +135,24 @@ def test_a_quiet_poll_costs_one_call_of_the_rate_limit(stage, pull):
     stage.exchanges.clear()
     assert not list(tracker.changed(later + timedelta(seconds=15)))
     assert [reply.status for _, reply in stage.exchanges] == [200, 304, 304, 304]
+
+
+@pytest.mark.parametrize(
+    ("kind", "meaning"), [("RATE_LIMITED", Unavailable), (None, Unavailable), ("FORBIDDEN", Declined)]
+)
+def test_a_graphql_error_is_tried_again_unless_it_would_last(stage, kind, meaning):
+    key = stage.open("Title", "Body")
+    with (
+        stage.refusing("graphql", Reply({"errors": [{"type": kind, "message": "No"}]})),
+        pytest.raises(meaning),
+    ):
+        connect(stage.account).issue(key)
+
+
+def test_a_page_that_has_not_changed_does_not_hide_a_new_one(stage):
+    tracker, key = connect(stage.account), stage.open("Title", "Body")
+    for _ in range(100):
+        stage.comment(key, "Remark")
+    assert len(list(tracker.history(key))) == 100
+    stage.comment(key, "One more")
+    assert len(list(tracker.history(key))) == len(list(tracker.history(key))) == 101

@@ -98,7 +98,7 @@ def test_tasks_keep_their_boxes(stage):
 
 
 def test_markup_that_never_closes_is_kept_as_text(stage):
-    text = ("*a _b [c {{d [~e " * 2000).strip()
+    text = ("*a _b [c {{d [~e {quote:f} " * 2000).strip()
     assert connect(stage.account).issue(stage.open("Title", text)).body == text
 
 

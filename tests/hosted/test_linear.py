@@ -67,3 +67,15 @@ def test_a_personal_key_goes_bare(stage):
     stage.token = "lin_api_" + stage.token
     connect(stage.account).issue(stage.open("Title", "Body"))
     assert {call.headers["authorization"] for call, _ in stage.exchanges} == {stage.token}
+
+
+def test_taking_a_label_off_and_closing_are_heard_though_linear_records_neither_at_first(stage):
+    tracker, key = connect(stage.account), stage.open("Title", "Body", labels=["agent"])
+    assert [each.action for each in tracker.history(key)] == ["labeled"]
+    stage.label(key, "agent", on=False)
+    stage.close(key)
+    stage.issues[key.removeprefix("linear:")]["changes"].clear()
+    assert {(each.action, each.value) for each in tracker.history(key)} == {
+        ("unlabeled", "agent"),
+        ("closed", ""),
+    }

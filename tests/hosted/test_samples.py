@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.hosted.fakes.github import FakeGitHub
 from tests.hosted.fakes.gitlab import FakeGitLab
@@ -14,6 +15,7 @@ from tests.hosted.fakes.jira import FakeJiraCloud
 from tests.hosted.fakes.linear import FakeLinear
 from tests.hosted.fakes.slack import FakeSlack
 from workcore.adapters.trackers.jira import adf
+from workcore.gateway import intake
 from workcore.providers.tracker import connect
 
 SAMPLES = Path(__file__).parents[3] / "shared/samples/webhooks"
@@ -36,7 +38,8 @@ def github(name, event, body, payload):
     if (event, action) == ("issue_comment", "created") or (event == "issues" and action not in quiet):
         issue = payload["issue"]
         assert reading.look == f"github:{repo.lower()}#{issue['number']}"
-        assert (reading.issue.title, reading.issue.body) == (issue["title"], issue["body"] or "")
+        shown = reading.issue and (reading.issue.title, reading.issue.body)
+        assert shown == (None if action == "edited" else (issue["title"], issue["body"] or ""))
     elif event.startswith("pull_request") and action in ("closed", "reopened", "submitted", "created"):
         assert reading.look == f"github:{repo.lower()}!{payload['pull_request']['number']}"
     else:
@@ -115,9 +118,28 @@ def gitea(name, event, body, payload):
         assert reading.look == f"gitea:{repo}{mark}{item['number']}"
 
 
-def test_every_public_payload_is_read_rightly_or_ignored_with_a_reason(subtests):
+def cloud_events(path):
+    """As headers and a body."""
+    if path.suffix == ".json":
+        yield {"content-type": "application/cloudevents+json"}, path.read_bytes()
+        return
+    for case in YAML(typ="base").load_all(path):
+        attributes = case["ContextAttributes"]
+        attributes |= attributes.pop("Extensions", {})
+        yield {f"ce-{name}": value for name, value in attributes.items()}, case.get("Data", "").encode()
+
+
+async def test_every_public_payload_is_read_rightly_or_ignored_with_a_reason(subtests):
     if not SAMPLES.is_dir():
         pytest.skip("the public samples are not beside this checkout")
+    for path in sorted((SAMPLES / "cloudevents").glob("*/*")):
+        for headers, body in cloud_events(path):
+            # None of them asks for a Work.
+            with (
+                subtests.test(path.name),
+                pytest.raises(intake.Malformed, match=r"CloudEvent 1\.0|can be sent in"),
+            ):
+                await intake.take(None, None, headers, body)
     checks = {check.__name__: check for check in (github, gitlab, gitea, jira, linear, slack)}
     rows = csv.DictReader((SAMPLES / "INDEX.tsv").read_text().splitlines(), delimiter="\t")
     events = {row["file"]: row["event_header"].partition(": ")[2] for row in rows}

@@ -97,3 +97,9 @@ def test_a_wrong_app_token_is_named(stage):
     tracker = connect(stage.account_with(app_token={"secret": "env:HOOK_SECRET"}))
     with pytest.raises(Misconfigured, match="`app_token`"), tracker.listening(print):
         pass
+
+
+def test_a_hint_names_a_mention_as_slack_would_take_a_slash_for_its_own(stage):
+    key = stage.open("Title", "Body")
+    connect(stage.account).write_report(key, Report("working", "On it", hint="Reply /workcore cancel"), None)
+    assert stage.comments(key) == ["*On it*\nReply <@U0ROBOT> cancel"]

@@ -51,6 +51,7 @@ class Service:
     """A subclass has `kind`, `settings`, `signed`, `denied` and its routes."""
 
     settings = {}
+    OUTAGE = Reply("<h1>Back soon</h1>", 503)
 
     def __init__(self):
         self.token, self.secret = secrets.token_hex(), secrets.token_hex()
@@ -109,7 +110,7 @@ class Service:
             del self.refusals[pattern]
 
     def outage(self):
-        return self.refusing("", Reply("<h1>Back soon</h1>", 503))
+        return self.refusing("", self.OUTAGE)
 
     def accepts(self, call):
         return call.headers.get("authorization", "").split(" ")[-1] == self.token

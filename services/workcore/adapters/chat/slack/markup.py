@@ -31,11 +31,13 @@ def _link(target: str, label: str) -> str:
     return f"[{label}]({target})" if label and label != target else target
 
 
-def of_report(report: Report) -> str:
+def of_report(report: Report, me: str) -> str:
     """Every mention, of a person or of a whole channel, starts with `<`, which is escaped."""
     head = f"*{_cut(_line(report.headline), 300)}*"
     link = report.pull_request and f"Pull request: <{_escaped(report.pull_request)}>"
-    tail = "\n".join(filter(None, (link, _cut(_line(report.hint), 600))))
+    # Slack keeps a message that starts with a slash for its own commands.
+    hint = _cut(_line(report.hint), 600).replace("/workcore ", f"<@{me}> ")
+    tail = "\n".join(filter(None, (link, hint)))
     items = _cut("\n".join(f"• {_line(item)}" for item in report.items), 1500)
     room = _LIMIT - len(head) - len(items) - len(tail)
     quote = _cut(_escaped(report.quote.strip()).replace("``", f"`{BREAK}`{BREAK}"), room)

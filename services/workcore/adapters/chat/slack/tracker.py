@@ -122,7 +122,7 @@ class Slack:
     def write_report(self, place: str, report: Report, comment: str | None) -> str:
         channel, thread = _parts(place)
         # An edit would otherwise be parsed as if a person had typed it, `@here` included.
-        message = {"channel": channel, "text": markup.of_report(report), "parse": "none"}
+        message = {"channel": channel, "text": markup.of_report(report, self._me.user_id), "parse": "none"}
         if comment:
             return self._api.one(Message, "chat.update", **message, ts=comment).ts
         return self._api.one(

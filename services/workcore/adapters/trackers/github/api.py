@@ -78,8 +78,8 @@ class Api:
             response = client.request("GET", url, headers=headers).raw_response
         if before and response.status_code == 304:
             return before
-        # A full page can gain a successor and keep its ETag.
-        if "etag" in response.headers and "link" not in response.headers and not _is_full(response):
+        # A full last page can gain a successor and keep its ETag.
+        if "etag" in response.headers and ("next" in response.links or not _is_full(response)):
             kept.append(response)
         return response
 
@@ -108,7 +108,8 @@ class Api:
                 raise Unavailable("GitHub's secondary rate limit is reached", 60) from error
             raise refusal("GitHub", error.response.raw_response) from error
         except GraphQLFailed as error:
-            raise Declined(f"GitHub answered: {error}") from error
+            lasting = any(each.type in ("NOT_FOUND", "FORBIDDEN") for each in error.response.errors or [])
+            raise (Declined if lasting else Unavailable)(f"GitHub answered: {error!r}") from error
         except (RequestError, httpx.TransportError) as error:
             raise Unavailable(f"no answer from {self._root}") from error
 

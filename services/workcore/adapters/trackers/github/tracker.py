@@ -71,7 +71,9 @@ class GitHub:
             return Reading(poll=True)
         if hook.action in _HEARD.get(event, ()):
             if hook.issue:
-                return Reading(look=self._key(hook.issue), issue=hook.issue.translated)
+                # An edit must never pass for the text that a label of the same second vouched for.
+                shown = None if hook.action == "edited" else hook.issue.translated
+                return Reading(look=self._key(hook.issue), issue=shown)
             if hook.pull_request:
                 return Reading(look=self._key(hook.pull_request))
         return Reading(ignored=f"This {event} event starts and steers nothing.")
@@ -105,7 +107,7 @@ class GitHub:
         issue = self._api.one(shapes.Issue, "GET", f"issues/{number_of(key)}")
         if issue.pull_request:
             return issue.translated
-        return issue.translated.model_copy(update={"edited_at": self._api.edited_at(issue.number)})
+        return issue.translated.model_copy(update={"edited_at": self._api.edited_at(number_of(key))})
 
     def may_write(self, person: Person) -> bool:
         try:

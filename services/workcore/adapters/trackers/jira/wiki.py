@@ -7,7 +7,7 @@ from workcore.adapters.trackers.hosted import BREAK, FOOTER
 from workcore.adapters.trackers.jira.adf import code_block, quoted, table
 from workcore.providers.tracker import Report
 
-_BLOCK = re.compile(r"\{(code|noformat|quote)(?::([^{}\n]*))?\}(.*?)(?:\{\1\}|\Z)", re.S)
+_BLOCK = re.compile(r"\{(code|noformat|quote)(?:(?<!quote):([^{}\n]*))?\}(.*?)(?:\{\1\}|\Z)", re.S)
 _LINE = re.compile(r"\s*(?:h(?P<heading>[1-6])\.|(?P<quote>bq)\.|(?P<bullets>[*#]+|-) )\s*(?P<rest>.*)")
 _INLINE = re.compile(
     r"\{\{(?P<code>.{1,500}?)\}\}(?!\})"

@@ -15,6 +15,7 @@ from workcore.providers.tracker import Report
 PLACE = "session:"
 
 _SESSIONS = f"query($after: String) {{ agentSessions({PAGE}, orderBy: updatedAt) {nodes(shapes.SESSION)} }}"
+_SESSION = f"query($id: String!) {{ agentSession(id: $id) {shapes.SESSION} }}"
 _PROMPTS = f"""query($id: String!, $after: String) {{ agentSession(id: $id) {{
   activities({PAGE}, filter: {{type: {{eq: "prompt"}}}}) {nodes(shapes.PROMPT)} }} }}"""
 _ACTIVITY = """mutation($input: AgentActivityCreateInput!) {
@@ -48,7 +49,8 @@ def ours_since(api: Api, since: datetime) -> Iterator[shapes.Session]:
     return (session for session in recent if session.app_user and session.app_user.is_me)
 
 
-def history_of(api: Api, key: str, session: shapes.Session) -> Iterator[Signal]:
+def history_of(api: Api, key: str, session_id: str) -> Iterator[Signal]:
+    session = api.one(shapes.Session, _SESSION, "agentSession", id=session_id)
     yield signal_of(key, session)
     for prompt in api.paged(shapes.Prompt, _PROMPTS, "agentSession", "activities", id=session.id):
         yield signal_of(key, session, prompt)

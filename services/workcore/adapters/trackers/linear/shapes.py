@@ -76,6 +76,10 @@ class Issue(Reference):
     creator: User | None = None
     assignee: User | None = None
 
+    @property
+    def open(self) -> bool:
+        return self.state.type not in ENDED and not self.trashed
+
 
 CHANGE = f"""{{ id updatedAt actor {USER} addedLabels {{ id name }} removedLabels {{ id name }} fromAssigneeId
   toAssigneeId fromState {{ type }} toState {{ type }} trashed toTitle updatedDescription }}"""
@@ -97,7 +101,7 @@ class Change(Node):
     updated_description: bool | None = None
 
 
-class Owned(Shape):
+class Owned(Node):
     app_user: User
 
 
@@ -105,7 +109,7 @@ class Threaded(Shape):
     agent_session: Owned | None = None
 
 
-_OWNED = f"agentSession {{ appUser {USER} }}"
+_OWNED = f"agentSession {{ id appUser {USER} }}"
 COMMENT = f"{{ id body url createdAt user {USER} {_OWNED} parent {{ {_OWNED} }} }}"
 
 
@@ -117,9 +121,10 @@ class Comment(Node, Threaded):
     parent: Threaded | None = None
 
     @property
-    def in_our_session(self) -> bool:
+    def our_session(self) -> str | None:
+        """Every session has a thread, which repeats its prompts and activities as comments."""
         session = (self.parent or self).agent_session
-        return session is not None and session.app_user.is_me
+        return session.id if session and session.app_user.is_me else None
 
 
 class Commented(Shape):

@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 
 from pydantic import JsonValue
 
-from workcore.adapters.trackers.hosted import BREAK, FOOTER, verify_fresh, with_origins
+from workcore.adapters.trackers.hosted import BREAK, FOOTER, verify_fresh
 from workcore.adapters.trackers.linear import sessions, shapes
 from workcore.adapters.trackers.linear.api import PAGE, Api, nodes
-from workcore.contracts.signals import Issue, Person, Signal, SignalAction
+from workcore.adapters.trackers.linear.changes import Changes
+from workcore.contracts.signals import Issue, Person, Signal
 from workcore.providers.tracker import Account, Delivery, Reading, Report, verify_hmac, without_mention
 
 _ADDRESS = re.compile(r"https://linear\.app/[^/]+/issue/(\w+-\d+)(?:[/?#].*)?")
-_SESSIONS_KEPT = timedelta(days=7)
-"""Polling reads no session that has been quiet for longer."""
 
 _ON_ISSUE = "query($id: String!, $after: String) {{ issue(id: $id) {{ {}({}) {} }} }}"
 _CHANGES = _ON_ISSUE.format("history", PAGE, nodes(shapes.CHANGE))
@@ -35,7 +34,7 @@ class Linear:
     prefix = "linear:"
 
     def __init__(self, account: Account) -> None:
-        self._account, self._api = account, Api(account)
+        self._account, self._api, self._changes = account, Api(account), Changes()
         self._teams = [team.upper() for team in account.connection.within]
 
     def read(self, delivery: Delivery) -> Reading:
@@ -78,39 +77,27 @@ class Linear:
             shapes.Reference, _NEW_ISSUES, "issues", filter={"updatedAt": after, **teams}
         )
         comments = self._api.paged(shapes.Commented, _NEW_COMMENTS, "comments", filter={"createdAt": after})
-        touched = [*issues, *(each.issue for each in (*comments, *self._sessions(since)))]
-        return filter(None, map(self._key, touched))
+        touched: list[shapes.Commented] = [*comments]
+        touched += sessions.ours_since(self._api, since) if self._me.app else []
+        return filter(None, map(self._key, [*issues, *(each.issue for each in touched)]))
 
     def history(self, key: str) -> Iterator[Signal]:
         issue = self._issue(key)
-        changes = (signal for change in self._changes(key) for signal in _signals(key, change))
-        labels = issue.labels.nodes
-        assignee = issue.assignee.id if issue.assignee else None
-        creation = shapes.Change.model_construct(
-            id="created",
-            updated_at=issue.created_at,
-            actor=issue.creator,
-            added_labels=labels,
-            to_assignee_id=assignee,
-        )
-        yield from with_origins(changes, _signals(key, creation))
-        for comment in self._comments(key):
-            # A session's thread repeats its prompts and activities as comments.
-            if not (comment.in_our_session or _is_report(comment)):
-                yield self._said(key, comment)
-        for session in self._sessions(max(issue.created_at, datetime.now(UTC) - _SESSIONS_KEPT)):
-            if self._key(session.issue) == key:
-                yield from sessions.history_of(self._api, key, session)
+        yield from self._changes.signals(key, issue, self._entries(key))
+        comments = list(self._comments(key))
+        yield from (self._said(key, each) for each in comments if not (each.our_session or _is_report(each)))
+        for session in {each.our_session for each in comments if each.our_session}:
+            yield from sessions.history_of(self._api, key, session)
 
     def issue(self, key: str) -> Issue:
         issue = self._issue(key)
-        edits = (each.updated_at for each in self._changes(key) if each.to_title or each.updated_description)
+        edits = (each.updated_at for each in self._entries(key) if each.to_title or each.updated_description)
         return Issue(
             title=issue.title,
             body=issue.description or "",
             url=issue.url,
             labels=[label.name for label in issue.labels.nodes],
-            open=issue.state.type not in shapes.ENDED and not issue.trashed,
+            open=issue.open,
             author=issue.creator.person if issue.creator else None,
             updated_at=issue.updated_at,
             edited_at=max(edits, default=None),
@@ -147,14 +134,11 @@ class Linear:
     def _issue(self, key: str) -> shapes.Issue:
         return self._api.one(shapes.Issue, _ISSUE, "issue", id=_identifier(key))
 
-    def _changes(self, key: str) -> Iterator[shapes.Change]:
+    def _entries(self, key: str) -> Iterator[shapes.Change]:
         return self._api.paged(shapes.Change, _CHANGES, "issue", "history", id=_identifier(key))
 
     def _comments(self, key: str) -> Iterator[shapes.Comment]:
         return self._api.paged(shapes.Comment, _COMMENTS, "issue", "comments", id=_identifier(key))
-
-    def _sessions(self, since: datetime) -> list[shapes.Session]:
-        return list(sessions.ours_since(self._api, since)) if self._me.app else []
 
     def _said(self, key: str, comment: shapes.Comment) -> Signal:
         name = self._me.display_name
@@ -178,28 +162,3 @@ def _identifier(key: str) -> str:
 
 def _is_report(comment: shapes.Comment) -> bool:
     return comment.body.rstrip().endswith(FOOTER) and comment.user is not None and comment.user.is_me
-
-
-def _signals(key: str, change: shapes.Change) -> Iterator[Signal]:
-    was_open, is_open = (
-        state is None or state.type not in shapes.ENDED for state in (change.from_state, change.to_state)
-    )
-    # A label goes by its id here, or renaming one would repeat its signals.
-    done: list[tuple[SignalAction, str, str]] = []
-    done += [("labeled", label.id, label.name) for label in change.added_labels or []]
-    done += [("unlabeled", label.id, label.name) for label in change.removed_labels or []]
-    if before := change.from_assignee_id:
-        done.append(("unassigned", before, before))
-    if after := change.to_assignee_id:
-        done.append(("assigned", after, after))
-    if change.trashed or was_open != is_open:
-        done.append(("reopened" if is_open and not change.trashed else "closed", "", ""))
-    for action, thing, value in done:
-        yield Signal(
-            id=f"{change.id}/{action}/{thing}",
-            key=key,
-            action=action,
-            sender=change.actor.person if change.actor else None,
-            at=change.updated_at,
-            value=value,
-        )
