@@ -77,6 +77,7 @@ def credentials(
             "gateway",
             database_login("workcore_gateway") | services | {"WORKCORE_OWNER_TOKEN": secret("owner")},
         )
+        yield "trackers", services | {"WORKCORE_OWNER_TOKEN": secret("owner")}
         yield "adapters", services
         for guest in guests:
             reads_sql = database_login("workcore_analytics") if guest == logins.analytics() else {}

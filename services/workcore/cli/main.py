@@ -49,6 +49,7 @@ COMMANDS = {
         "up": "operate:up",
         "down": "operate:down",
         "status": "operate:status",
+        "gc": "gc:gc",
         "apply": "configure:apply",
         "export": "configure:export",
         "token": "tokens:token",

@@ -8,15 +8,17 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from nats.errors import Error as NatsError
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 from starlette.exceptions import HTTPException
 
 from workcore.contracts.base import clean
 from workcore.contracts.views import Problem
+from workcore.gateway.description import PROBLEM_TYPE, describe_failures
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     body = Problem(title=HTTPStatus(status).phrase, status=status, detail=clean(detail))
-    return Response(body.model_dump_json(), status, headers, media_type="application/problem+json")
+    return Response(body.model_dump_json(), status, headers, media_type=PROBLEM_TYPE)
 
 
 def in_words(errors: Iterable[Mapping[str, Any]]) -> str:
@@ -29,6 +31,8 @@ def in_words(errors: Iterable[Mapping[str, Any]]) -> str:
 
 
 def explain_failures(app: FastAPI) -> None:
+    describe_failures(app)
+
     @app.exception_handler(HTTPException)
     def refused(_: Request, error: HTTPException) -> Response:
         return problem(error.status_code, error.detail, error.headers)
@@ -38,10 +42,15 @@ def explain_failures(app: FastAPI) -> None:
         return problem(422, in_words(error.errors()))
 
     @app.exception_handler(DBAPIError)
-    def ledger_down(_: Request, error: DBAPIError) -> Response:
+    @app.exception_handler(PoolTimeout)
+    def ledger_down(_: Request, error: Exception) -> Response:
         return problem(503, "The ledger does not answer; nothing is lost, so ask again shortly.")
 
     @app.exception_handler(NatsError)
     @app.exception_handler(TimeoutError)
     def bus_down(_: Request, error: Exception) -> Response:
         return problem(503, "The services did not answer in time; the same request is safe to send again.")
+
+    @app.exception_handler(Exception)
+    def faulty(_: Request, error: Exception) -> Response:
+        return problem(500, "The gateway failed on this request; its log says where. Please report it.")

@@ -12,10 +12,11 @@ from fastapi.responses import StreamingResponse
 from nats.js import JetStreamContext
 from nats.js.api import ConsumerConfig, DeliverPolicy
 
-from workcore.contracts.envelope import stable_id
+from workcore.contracts.envelope import CONTENT_TYPE, stable_id
 from workcore.contracts.views import Answer
 from workcore.gateway import intake
 from workcore.gateway.callers import Calling
+from workcore.gateway.description import taking
 from workcore.gateway.parts import Parts
 from workcore.runtime import topology
 from workcore.runtime.bus import Bus, BusDown
@@ -25,13 +26,24 @@ router = APIRouter(prefix="/v1", tags=["events"])
 
 KEEP_ALIVE_SECONDS = 10
 REMEMBERED_IDS = 10_000
+_REQUESTED = {
+    "type": "object",
+    "required": ["specversion", "id", "source", "type", "data"],
+    "properties": {
+        "specversion": {"const": "1.0"},
+        "id": {"type": "string", "minLength": 1},
+        "source": {"type": "string", "minLength": 1},
+        "type": {"const": intake.REQUESTED},
+        "data": {"$ref": "#/components/schemas/Request"},
+    },
+}
 
 
 class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-@router.post("/events")
+@router.post("/events", openapi_extra=taking(CONTENT_TYPE, _REQUESTED))
 async def receive(request: Request, caller: Calling, parts: Parts) -> Answer:
     """A `workcore.work.requested.v1`, structured or binary. `source` and `id` make it idempotent."""
     return await intake.take(parts.desk, caller, request.headers, await request.body())

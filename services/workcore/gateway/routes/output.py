@@ -14,6 +14,7 @@ from workcore.contracts.evidence import Artifact
 from workcore.contracts.queries import ReadActivity, ReadArtifact, ReadDiff, ReadLog, TypeInShell
 from workcore.contracts.workstate import HandoffView
 from workcore.gateway.callers import Calling
+from workcore.gateway.description import taking
 from workcore.gateway.parts import Gateway, KeyInPath, Parts
 from workcore.gateway.routes.works import GenerationNumber, generation_of
 from workcore.gateway.state.effective import Generation
@@ -100,7 +101,7 @@ async def handoff(
     raise HTTPException(404, "No such attempt has been given a handoff yet; `workcore show` lists them.")
 
 
-@router.post("/shells/{shell}", status_code=204)
+@router.post("/shells/{shell}", status_code=204, openapi_extra=taking("application/octet-stream", {}))
 async def type_in_shell(
     key: KeyInPath,
     shell: str,

@@ -25,7 +25,7 @@ ProjectInPath = Annotated[Name, Decoded, Path()]
 
 
 async def _offered(config: Config, request: Request, _: Admin) -> Config:
-    """Checked here, before the resolver hears of it: what is published stays in the stream, refused or not."""
+    """Checked before the resolver hears of it: what is published stays in the stream, refused or not."""
     try:
         Config.model_validate(await request.json(), extra="forbid")
     except ValidationError as error:
@@ -49,8 +49,9 @@ async def overview(caller: Calling, parts: Parts) -> Overview:
 @router.get("/config")
 async def export(caller: Calling, parts: Parts) -> SpaceConfig:
     """The space's own configuration and each project's, as they were applied."""
-    own, projects = await parts.views.configurations(caller.space)
-    return SpaceConfig(space=own, projects=projects)
+    roster = await parts.rosters.of(caller.space)
+    projects = {name: each.config for name, each in roster.projects.items()}
+    return SpaceConfig(space=roster.own.config, projects=projects)
 
 
 @router.put("/space")

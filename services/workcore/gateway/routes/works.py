@@ -31,6 +31,10 @@ GenerationNumber = Annotated[int | None, Query(ge=1, description="By default, th
 AUDIT_SECONDS = 5
 
 
+class JsonLines(Response):
+    media_type = "application/jsonl"
+
+
 class Decision(Model):
     allowed: bool
     note: Text | None = Field(default=None, max_length=MAX_MESSAGE_CHARACTERS)
@@ -96,11 +100,11 @@ async def why(key: KeyInPath, caller: Calling, parts: Parts) -> list[Explanation
     return explanations(record.events)
 
 
-@router.get("/works/{key}/events", response_class=Response)
+@router.get("/works/{key}/events", response_class=JsonLines)
 async def history(key: KeyInPath, caller: Calling, parts: Parts) -> Response:
     """The Work's CloudEvents from the ledger, one per line."""
     record = await parts.views.record(caller.space, key) or await parts.record(caller.space, key)
-    return Response(b"".join(each.encode() + b"\n" for each in record.events), media_type="application/jsonl")
+    return JsonLines(b"".join(each.encode() + b"\n" for each in record.events))
 
 
 @router.get("/works/{key}/resolution")
