@@ -8,7 +8,16 @@ from pydantic_core import to_json
 from workcore.capability.fleet import Runner
 from workcore.capability.needs import Need
 from workcore.contracts.base import digest
-from workcore.contracts.capabilities import EXTERNAL_SANDBOX, Can, Capability, Plan, Provider, Verdict, basis
+from workcore.contracts.capabilities import (
+    EXTERNAL_SANDBOX,
+    Can,
+    Capability,
+    Offer,
+    Plan,
+    Provider,
+    Verdict,
+    basis,
+)
 from workcore.contracts.resolution import Resolution
 
 MAX_VERDICTS_BYTES = 250_000
@@ -29,7 +38,7 @@ def judge(need: Need, resolution: Resolution, runner: Runner, rehearsal: bool) -
     sandboxes = [each for each in offered if (each.name == named if named else each.name != "external")]
     best = None
     for sandbox in sandboxes or [Provider(name=named or "none")]:
-        verdict = _under(sandbox, harness, runner.offer.host, need, resolution, rehearsal)
+        verdict = _under(sandbox, harness, runner.offer, need, resolution, rehearsal)
         if best is None or _shortfall(verdict) < _shortfall(best):
             best = verdict
         if _shortfall(best) == (0, 0):
@@ -90,12 +99,14 @@ def _shortfall(verdict: Verdict) -> tuple[int, int]:
 def _under(
     sandbox: Provider,
     harness: Provider,
-    host: Sequence[Provider],
+    offer: Offer,
     need: Need,
     resolution: Resolution,
     rehearsal: bool,
 ) -> Verdict:
-    available = {each.name: each for provider in (*host, harness, sandbox) for each in provider.capabilities}
+    available = {
+        each.name: each for provider in (*offer.host, harness, sandbox) for each in provider.capabilities
+    }
     of_sandbox = need.of_sandbox
     if sandbox.name == "external":
         available[EXTERNAL_SANDBOX], of_sandbox = UNCONFINED, [EXTERNAL_SANDBOX]
@@ -112,8 +123,14 @@ def _under(
         relied_on = basis(harness, sandbox)
         role = resolution.roles[need.name] if need.kind == "role" else None
         intent = role and (role.access, role.permissions, role.instructions)
-        effective_plan = digest(need.subject_id, intent, relied_on)[:24]
-        plan = Plan(sandbox=sandbox.name, basis=relied_on, wanted=need.subject.wanted, digest=effective_plan)
+        effective_plan = digest(need.subject_id, intent, relied_on, offer.journal)[:24]
+        plan = Plan(
+            sandbox=sandbox.name,
+            basis=relied_on,
+            wanted=need.subject.wanted,
+            digest=effective_plan,
+            journal=offer.journal,
+        )
     return Verdict(
         kind=need.kind,
         name=need.name,
