@@ -139,17 +139,16 @@ class Tasks(RequestHandler):
         yield _task(work)
         if work.finished:
             return
-        about = {"task_id": _id(work), "context_id": work.key}
         async for update in progress.follow(self._works, work, before):
             work = update.work
-            for step in update.steps:
-                yield types.TaskStatusUpdateEvent(
-                    **about, status=_status(work, TaskState.TASK_STATE_WORKING, step.text)
-                )
+            for text in filter(None, [*(step.text for step in update.steps), update.delay]):
+                yield _news(work, _status(work, TaskState.TASK_STATE_WORKING, text))
         task = _task(work)
         for artifact in task.artifacts:
-            yield types.TaskArtifactUpdateEvent(**about, artifact=artifact, last_chunk=True)
-        yield types.TaskStatusUpdateEvent(**about, status=task.status)
+            yield types.TaskArtifactUpdateEvent(
+                task_id=task.id, context_id=work.key, artifact=artifact, last_chunk=True
+            )
+        yield _news(work, task.status)
 
     async def _find(self, task: str) -> WorkState:
         key, _, number = task.rpartition("/")
@@ -193,6 +192,10 @@ def _task(work: WorkState) -> types.Task:
 def _status(work: WorkState, state: TaskState, text: str) -> types.TaskStatus:
     message = new_text_message(text, "text/markdown", context_id=work.key, task_id=_id(work))
     return types.TaskStatus(state=state, message=message)
+
+
+def _news(work: WorkState, status: types.TaskStatus) -> types.TaskStatusUpdateEvent:
+    return types.TaskStatusUpdateEvent(task_id=_id(work), context_id=work.key, status=status)
 
 
 @contextmanager

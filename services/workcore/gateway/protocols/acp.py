@@ -131,11 +131,12 @@ class Session:
         call = schema.ToolCallUpdate(
             tool_call_id=name,
             title=action.title,
+            status="pending",
             kind="other" if action.kind == "step" else action.kind,
             content=_content(action.detail),
         )
         self._asked.add(approval.id)
-        await self._tell(schema.ToolCallStart(**dict(call) | {"status": "pending"}))
+        await self._tell(schema.ToolCallStart.model_validate(dict(call)))
         answer = await self._editor.request_permission(session_id=self.id, tool_call=call, options=_OPTIONS)
         if isinstance(answer.outcome, schema.AllowedOutcome):
             allowed = answer.outcome.option_id == "approve"
@@ -157,7 +158,7 @@ class Session:
             if approval.id in self._asked and approval.state != "pending":
                 self._asked.remove(approval.id)
                 await self._end(f"approval-{approval.id}", approval.state == "approved")
-        _, began, ended = progress.change(before, work)
+        _, began, ended, delay = progress.change(before, work)
         for step in began:
             name = f"{work.generation}-{step.id}"
             await self._tell(
@@ -165,6 +166,8 @@ class Session:
             )
         for step in ended:
             await self._end(f"{work.generation}-{step.id}", step.outcome == "passed", step.line, step.remark)
+        if delay:
+            await self._say(delay)
 
     async def _end(self, call: str, well: bool, title: str | None = None, remark: str = "") -> None:
         status: schema.ToolCallStatus = "completed" if well else "failed"

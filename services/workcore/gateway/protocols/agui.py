@@ -117,6 +117,8 @@ class Run:
                 yield from _said(step.text)
                 self._live.remove(name)
                 yield core.StepFinishedEvent(step_name=name)
+        if update.delay:
+            yield from _said(update.delay)
 
 
 def _name(step: Step) -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import anyio
 from mcp.server.mcpserver import Context, MCPServer
@@ -14,6 +14,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 from pydantic import Field
+from starlette.requests import Request as HttpRequest
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -151,7 +152,9 @@ class Tools:
 
 
 def _standing(work: WorkState, notice: str = "") -> Standing:
-    return Standing(**dict(work) | {"steps": progress.steps(work)}, needs=progress.needs(work), notice=notice)
+    return Standing.model_validate(
+        dict(work) | {"steps": progress.steps(work), "needs": progress.needs(work), "notice": notice}
+    )
 
 
 def _text(client: Client, key: str, part: Part, attempt: str | None) -> Iterable[str]:
@@ -199,7 +202,7 @@ def server(works_of: Callable[[Context], Works]) -> MCPServer:
 
 @cache
 def _hosted() -> MCPServer:
-    return server(lambda context: context.request_context.request.scope["works"])
+    return server(lambda context: cast(HttpRequest, context.request_context.request).scope["works"])
 
 
 class Exchange(Response):

@@ -63,6 +63,8 @@ class Update(NamedTuple):
     work: WorkState
     began: list[Step]
     ended: list[Step]
+    delay: str
+    """Why it has begun to wait, where that ends by itself."""
 
     @property
     def steps(self) -> list[Step]:
@@ -103,7 +105,10 @@ def change(before: WorkState | None, work: WorkState) -> Update:
     known = {each.id: each.outcome for each in (steps(before) if before and same else [])}
     now = steps(work)
     began = [each for each in now if each.id not in known]
-    return Update(work, began, [each for each in now if each.outcome and not known.get(each.id)])
+    ended = [each for each in now if each.outcome and not known.get(each.id)]
+    delayed = work.awaits and not work.needs_person and (before is None or before.reason != work.reason)
+    delay = _paragraphs("The Work waits, and will go on by itself.", _quoted(work.reason))
+    return Update(work, began, ended, delay if delayed else "")
 
 
 async def follow(works: Works, work: WorkState, before: WorkState | None = None) -> AsyncIterator[Update]:
@@ -118,7 +123,8 @@ def standing(work: WorkState) -> str:
     """Where it stands, in Markdown."""
     if waits := needs(work):
         return _paragraphs("The Work waits for you.", *(each.text for each in waits))
-    return _paragraphs(f"The Work is {work.status}.".replace("is failed", "failed"), *_result(work))
+    verb = "has" if work.status == "failed" else "is"
+    return _paragraphs(f"The Work {verb} {work.status}.", *_result(work))
 
 
 def _result(work: WorkState) -> Iterator[str]:

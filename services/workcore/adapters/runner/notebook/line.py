@@ -17,13 +17,15 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 MAX_LINE_BYTES = 256 * 1024
 
+# Until the runner has picked up, 6 keeps it from taking a pipe without a writer for one that has ended.
 RELAY = """\
 PATH=$PATH:/usr/bin:/bin
 cd "${0%/*}" && mkfifo $$.in $$.out || exit
-exec 3<&0 4<>$$.in
+exec 3<&0 6<>$$.in
 echo $$ >door
-cat <&3 >&4 &
-exec cat $$.out 4>&-
+exec 5<$$.out 4>$$.in 6>&-
+cat <&3 >&4 5<&- &
+exec cat <&5 3<&- 4>&-
 """
 
 
