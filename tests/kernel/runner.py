@@ -32,18 +32,26 @@ class Runner:
     def __init__(self, name="local"):
         self.name, self.boot, self.up = name, "first", True
         self.sandboxes, self.labels = [provider("bubblewrap", OF_SANDBOX)], []
-        self.harnesses = {}
+        self.harnesses, self.journal = {}, f"disk of {name}"
         self.script = defaultdict(list)
         """By profile, role or check: how its next launches end. Once it is used up, they pass."""
         self.deliveries, self.live, self.most_live = [], {}, 0
         self._revisions, self._done, self._stopped = count(1), set(), set()
 
     def report(self, interval=10**8):
-        offer = Offer(sandboxes=self.sandboxes, host=[provider("git", [Can.GIT])], labels=self.labels)
+        offer = Offer(
+            sandboxes=self.sandboxes,
+            host=[provider("git", [Can.GIT])],
+            labels=self.labels,
+            journal=self.journal,
+        )
         revision = next(self._revisions)
         return e.RunnerReported(
             runner=self.name, boot=self.boot, revision=revision, offer=offer, slots=4, interval=interval
         )
+
+    def lose_disk(self):
+        self.boot, self.journal, self.live, self.up = "anew", f"new {self.journal}", {}, True
 
     def __call__(self, event):
         if getattr(event.data, "runner", None) == self.name and self.up and event.id not in self._done:

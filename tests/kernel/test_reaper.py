@@ -3,12 +3,16 @@
 import pytest
 
 from tests.kernel.runner import HANG, Runner, turn
-from tests.kernel.world import SOLO, Kernel
+from tests.kernel.world import SOLO, SPACE, Kernel
 from workcore.contracts import events as e
 from workcore.contracts.config import Retention
+from workcore.contracts.envelope import Address, new_event
+from workcore.contracts.events.life import WorkspaceFound
 from workcore.contracts.events.signals import PullRequestClosed
 from workcore.reaper.service import PULSES, WORK
 from workcore.testing.deciders import Rules
+
+FOUND = WorkspaceFound(runner="local", work="default/fix/1", project="app")
 
 
 def kinds(decisions):
@@ -111,7 +115,62 @@ def test_each_resource_goes_when_its_retention_is_over():
     assert kinds(reaper.when(removed(1, "workspace"))) == ["work.closed"]
     assert reaper.after(days=12)[0].resources == ["logs"]
     assert reaper.given(removed(2, "logs")).after(days=76)[0].resources == ["checkpoints"]
-    assert reaper.given(removed(3, "checkpoints")).state.wake_at is None
+    assert kinds(reaper.given(removed(3, "checkpoints")).after(days=275)) == ["work.forgotten"]
+    assert reaper.state.wake_at is None
+
+
+def test_history_is_forgotten_only_once_it_is_not_recent_and_again_after_later_clean_ups():
+    reaper = Rules(WORK).given(finished(history=0, checkpoints="keep"), removed(1, "workspace"))
+    assert reaper.after(days=7) == []
+    assert kinds(reaper.after(days=1)) == ["work.forgotten"]
+    assert reaper.after(days=6)[0].resources == ["logs"]
+    assert kinds(reaper.given(removed(2, "logs")).after(days=8)) == ["work.forgotten"]
+    assert reaper.state.wake_at is None
+
+
+def test_a_workspace_that_is_found_goes_only_if_no_work_owns_it():
+    assert Rules(WORK).given(finished(failed=2)).when(FOUND, SPACE) == []
+    closed = Rules(WORK).given(finished(), removed(1, "workspace"))
+    assert closed.when(FOUND, SPACE)[0].resources == ["workspace"]
+
+    unknown = Rules(WORK).given(FOUND, about=SPACE)
+    assert unknown.after(hours=23) == []
+    [request] = unknown.after(hours=1)
+    assert (request.work, request.resources) == ("default/fix/1", ["workspace"])
+
+    [order] = Kernel().run(plan=[HANG]).of(e.AttemptPlanned)
+    assert Rules(WORK).given(FOUND, about=SPACE).given(order).given(FOUND, about=SPACE).after(days=99) == []
+
+
+def test_a_runner_cannot_have_another_spaces_work_cleaned_up():
+    assert WORK.state_key(new_event(FOUND, Address(space="other"), service="runner/local", key="1")) is None
+
+
+def test_a_workspace_of_an_unknown_work_shows_when_stuck_and_makes_no_work_appear():
+    kernel = Kernel()
+    kernel.runner.up = False
+    kernel.tell(FOUND, SPACE, "runner/local")
+    kernel.wait(days=1, minutes=2)
+    [(name, board)] = kernel.states["correlation"].items()
+    assert (name, [each.key for each in board.overview.stuck]) == ("board:default", ["fix"])
+
+
+@pytest.mark.parametrize("heard_late", [(), (e.AttemptPlanned,)])
+def test_a_runner_that_returns_with_an_empty_disk_loses_its_attempt(heard_late):
+    kernel = Kernel(**SOLO)
+    with kernel.holding(*heard_late, consumer="reaper"):
+        kernel.run(execute=[HANG]).runner.lose_disk()
+        kernel.beat()
+    assert (kernel.played, kernel.work.status) == (["claude lost", "claude passed"], "completed")
+
+
+def test_a_delivery_that_went_with_a_runners_disk_is_asked_for_again():
+    kernel = Kernel(**SOLO).run(execute=[HANG])
+    kernel.runner.up = False
+    kernel.end("passed")
+    kernel.runner.lose_disk()
+    kernel.beat()
+    assert kernel.work.status == "completed"
 
 
 def test_a_kept_workspace_keeps_its_checkpoints():

@@ -73,6 +73,8 @@ class Offer(Model):
     """In order of preference."""
     host: list[Provider] = []
     labels: list[Name] = []
+    journal: Text = ""
+    """Made with the runner's journal, so it changes when the runner starts on an empty disk."""
 
 
 class Subject(Model):
@@ -107,6 +109,8 @@ class Plan(Model):
     wanted: list[Text] = []
     """As in the `Subject` that was inspected."""
     digest: str
+    journal: Text = ""
+    """Only the runner that has this journal knows whether it has launched, so no other may."""
 
 
 class Verdict(Model):

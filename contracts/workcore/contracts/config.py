@@ -202,6 +202,8 @@ class Retention(Section):
     cancelled: Keep = 0.0
     logs: Keep = 14.0
     checkpoints: Keep = 90.0
+    history: Keep = 365.0
+    """A closed Work's events and decisions in the ledger. They stay for at least 8 days."""
 
 
 class Connection(Section):

@@ -7,9 +7,11 @@ from typing import Any
 
 from workcore.contracts.envelope import ALL_EVENTS, route_of
 from workcore.contracts.events import Data
-from workcore.runtime import topology
+from workcore.contracts.events.life import WorkForgotten
+from workcore.runtime import metrics, topology
 from workcore.runtime.database import engine_for
 from workcore.runtime.decider import Decider
+from workcore.runtime.forgetting import forget
 from workcore.runtime.host import Host
 from workcore.runtime.keeper import Keeper
 from workcore.runtime.ledger import Change, Ledger
@@ -41,9 +43,11 @@ async def deciding(
         for decider in deciders:
             letters, changes = await keeper.settle(decider, batch)
             timers.notice(changes)
+            metrics.count_decisions(name, changes)
             await host.bus.post(letters)
             if committed and changes:
                 await committed(changes)
+        await forget(ledger, batch)
 
     async def republish(epoch: str) -> None:
         """Postgres is the truth and JetStream the transport, so say again what it may have lost."""
@@ -55,7 +59,7 @@ async def deciding(
     async def check() -> None:
         await require_migrated(name, ledger.engine)
 
-    heard = {kind for decider in deciders for kind in decider.hears}
+    heard = {WorkForgotten, *(kind for decider in deciders for kind in decider.hears)}
     subjects = [ALL_EVENTS] if Data in heard else sorted(map(route_of, heard))
     try:
         await check()

@@ -12,6 +12,7 @@ from workcore.contracts.events import (
     RunnerLost,
     RunnerReported,
 )
+from workcore.contracts.identity import WorkId
 from workcore.contracts.views import Cooldown, Overview, RunnerView, StuckCleanup
 from workcore.runtime.decider import State
 
@@ -35,16 +36,13 @@ def decide(board: Board, event: Event[Data], now: datetime, _: None) -> None:
             board.lost_at[data.runner] = max(data.revision, board.lost_at.get(data.runner, -1))
         case ProfileCooled():
             board.cooldowns[data.account] = Cooldown(profile=data.profile, until=data.until)
-        case CleanupStuck() | CleanupRecovered() if event.workid and event.subject:
-            stuck = (
-                StuckCleanup(key=event.subject, reason=data.reason)
-                if isinstance(data, CleanupStuck)
-                else None
-            )
-            if board.cleanups.get(event.workid, (event.time,))[0] <= event.time:
-                board.cleanups[event.workid] = (event.time, stuck)
-            latest = sorted(board.cleanups.items(), key=lambda item: item[1][0])[-REMEMBERED_CLEANUPS:]
-            board.cleanups = dict(latest)
+        case CleanupStuck() | CleanupRecovered() if workid := event.workid or data.work:
+            stuck = StuckCleanup(key=WorkId.parse(workid).key, reason=data.reason)
+            if board.cleanups.get(workid, (event.time,))[0] <= event.time:
+                board.cleanups[workid] = (event.time, stuck if isinstance(data, CleanupStuck) else None)
+            # Those that have recovered make room first.
+            latest = sorted(board.cleanups.items(), key=lambda item: (item[1][1] is not None, item[1][0]))
+            board.cleanups = dict(latest[-REMEMBERED_CLEANUPS:])
 
     board.cooldowns = {account: each for account, each in board.cooldowns.items() if each.until > now}
     board.overview = Overview(

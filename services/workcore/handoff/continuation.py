@@ -134,7 +134,7 @@ def _why(life: Life, role: str, name: str, cooling: dict[str, datetime], avoided
     passed_over = []
     for other in listed[: listed.index(name)] if name in listed else []:
         if other in cooling:
-            passed_over.append(f"{other} is rate-limited until {cooling[other]:%H:%M} UTC")
+            passed_over.append(f"{other} is rate-limited until {cooling[other]:%Y-%m-%d %H:%M:%S} UTC")
         elif other in life.barred:
             passed_over.append(f"{other} was refused")
         elif life.strikes.get(other, 0) >= TRIES_PER_PROFILE:

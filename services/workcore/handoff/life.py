@@ -34,6 +34,7 @@ class Clearance(Draft):
     revision: int = 0
     runner: str | None = None
     """None while the Work awaits one."""
+    journal: str = ""
     blocked: str | None = None
     plans: dict[str, Plan] = {}
     """By `role/<role>/<profile>`, `check/<name>/` or `setup/setup/`."""

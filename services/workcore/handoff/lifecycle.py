@@ -61,7 +61,9 @@ def _note(life: Life, data: Data) -> None:
         case WorkRebound() if data.revision > life.revision:
             life.revision, life.resolution = data.revision, data.resolution
         case WorkCleared() | WorkBlocked() if data.number > life.clearance.number:
-            life.clearance = _clearance(data)
+            before, life.clearance = life.clearance, _clearance(data)
+            if before.journal != life.clearance.journal and before.runner == data.runner:
+                life.delivery.awaits_runner = None  # The order went with the runner's old disk.
         case StepRequested() if data.number > life.steps_done:
             life.steps.setdefault(data.number, data)
         case FlowEnded():
@@ -159,6 +161,7 @@ def _clearance(data: WorkCleared | WorkBlocked) -> Clearance:
         number=data.number,
         revision=data.revision,
         runner=data.runner,
+        journal=next((each.plan.journal for each in data.verdicts if each.plan), ""),
         blocked=data.reason if isinstance(data, WorkBlocked) else None,
         plans={key: each.plan for key, each in verdicts.items() if each.plan},
         degraded={

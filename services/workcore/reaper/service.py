@@ -2,31 +2,34 @@
 
 from contextlib import AbstractAsyncContextManager
 
-from workcore.contracts.events import (
-    AttemptEnded,
-    AttemptPlanned,
-    CleanupReported,
-    RunnerOverdue,
-    RunnerReported,
-    WorkFinished,
-)
+from workcore.contracts import events
+from workcore.contracts.events.life import CleanupUrged, WorkspaceFound
 from workcore.contracts.events.signals import PullRequestClosed
-from workcore.reaper import finalizers, liveness
-from workcore.runtime.decider import Decider, by_generation, by_space
+from workcore.reaper import finalizers, holdings, liveness
+from workcore.runtime.decider import Decider, by_space
 from workcore.runtime.host import Host
 from workcore.runtime.service import deciding
 
+HEARD = (
+    events.AttemptPlanned,
+    events.AttemptEnded,
+    events.PullRequestReported,
+    events.WorkFinished,
+    events.CleanupReported,
+    PullRequestClosed,
+    WorkspaceFound,
+    CleanupUrged,
+)
+
 PULSES = Decider(
-    "pulses", liveness.Pulses, (RunnerReported, RunnerOverdue), by_space, liveness.decide, snapshots=True
+    "pulses",
+    liveness.Pulses,
+    (events.RunnerReported, events.RunnerOverdue),
+    by_space,
+    liveness.decide,
+    snapshots=True,
 )
-WORK = Decider(
-    "work",
-    finalizers.Holdings,
-    (AttemptPlanned, AttemptEnded, WorkFinished, PullRequestClosed, CleanupReported),
-    by_generation,
-    finalizers.decide,
-    shares=PULSES,
-)
+WORK = Decider("work", holdings.Holdings, HEARD, holdings.by_holding, finalizers.decide, shares=PULSES)
 DECIDERS = (PULSES, WORK)
 
 

@@ -1,7 +1,9 @@
 """A Work's life: its steps, its waits, its delivery and its end."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from workcore.contracts.base import Name, Text, Token
 from workcore.contracts.config import Retention
@@ -166,41 +168,65 @@ class WorkFinished(Milestone):
 Resource = Literal["workspace", "logs", "checkpoints"]
 """The workspace goes with the agents' homes; checkpoints go with the artifacts."""
 
+WorkIdText = Annotated[str, Field(max_length=1000, pattern=r"^[^/]+/[^\x00-\x1f]+/[0-9]{1,9}$")]
 
-class CleanupRequested(ToRunner):
-    """A runner is to save what is unsaved, remove these, and verify that they are gone."""
+RECENT_DAYS = 7
+"""No service can remove a decision that is younger: the stream may still hold what caused it."""
 
-    kind = "cleanup.requested"
-    number: int
+
+class OfHolding(Data):
+    work: WorkIdText | None = None
+    """The generation, where the envelope names none. A folder on a runner's disk may be of a Work that
+    the ledger does not know, and must not make it appear there."""
+
+
+class WorkspaceFound(OfHolding, FromRunner):
+    """A runner has a workspace that it can prove to have made."""
+
+    kind = "workspace.found"
+    work: WorkIdText
     project: Name
-    resources: list[Resource]
+
+
+class CleanupUrged(OfHolding):
+    """An operator wants what is stuck to be tried again now."""
+
+    kind = "cleanup.urged"
+    work: WorkIdText
+
+
+class Numbered(OfHolding):
+    number: int
 
     @property
     def once(self) -> str:
-        return str(self.number)
+        return f"{self.number} of {self.work}" if self.work else str(self.number)
 
 
-class CleanupReported(FromRunner):
+class CleanupRequested(Numbered, ToRunner):
+    """A runner is to save what is unsaved, remove these, and verify that they are gone."""
+
+    kind = "cleanup.requested"
+    project: Name
+    resources: list[Resource]
+
+
+class CleanupReported(Numbered, FromRunner):
     """What is gone. For anything else, the reason says why it is not."""
 
     kind = "cleanup.reported"
-    number: int
     removed: list[Resource]
     saved: Text | None = None
     """The ref that holds work which no checkpoint had."""
 
-    @property
-    def once(self) -> str:
-        return str(self.number)
 
-
-class CleanupStuck(Data):
+class CleanupStuck(OfHolding):
     """Something could not be removed. The reaper keeps trying."""
 
     kind = "cleanup.stuck"
 
 
-class CleanupRecovered(Data):
+class CleanupRecovered(OfHolding):
     """What was stuck is gone."""
 
     kind = "cleanup.recovered"
@@ -214,6 +240,14 @@ class WorkClosed(Data):
     @property
     def once(self) -> str:
         return "closed"
+
+
+class WorkForgotten(Data):
+    """Retention is over for a closed generation's history and decisions. Each service removes its own."""
+
+    kind = "work.forgotten"
+    status: Ending
+    aliases: list[Text] = []
 
 
 class TimerFired(Data):

@@ -2,9 +2,11 @@
 
 from alembic import op
 
+from workcore.runtime.alembic.forgetting import allow_forgetting
+
 
 def create_slice(service: str) -> None:
-    """The service's role may add causes and decisions, and can never alter or remove one."""
+    """The service's role may add causes and decisions, and can never alter one, or remove a recent one."""
     op.execute(f"""
         CREATE TABLE states (
             key text COLLATE "C" PRIMARY KEY,
@@ -45,3 +47,4 @@ def create_slice(service: str) -> None:
         GRANT SELECT, INSERT, UPDATE ON states TO workcore_{service};
         GRANT SELECT, INSERT ON causes, decisions, streams TO workcore_{service};
     """)
+    allow_forgetting(service)

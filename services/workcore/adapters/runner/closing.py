@@ -53,8 +53,15 @@ async def clean_up(station: Station, work: WorkId, request: CleanupRequested) ->
             removed.append("checkpoints")
     except Exception as error:
         reason = _cause(error)
+    if saved:
+        log.warning("what %s held beyond its checkpoint is saved as %s", place.path, saved)
     return CleanupReported(
-        runner=station.name, number=request.number, removed=removed, saved=saved, reason=reason
+        runner=station.name,
+        number=request.number,
+        work=request.work,
+        removed=removed,
+        saved=saved,
+        reason=reason,
     )
 
 

@@ -28,6 +28,7 @@ PUSHES = 3
 log = logging.getLogger(__name__)
 
 _LOST = Result("lost", "The runner went down during the attempt.")
+_ANOTHER_DISK = Result("refused", "It was planned for a disk that this runner no longer has.", "outdated")
 
 
 async def carry_out(attempt: Attempt) -> AttemptEnded:
@@ -75,6 +76,8 @@ async def _prepare(attempt: Attempt) -> Result | None:
     station, planned, place = attempt.station, attempt.planned, attempt.place
     if attempt.stop.is_set():
         return attempt.halted
+    if planned.plan.journal not in ("", station.journal.id):
+        return _ANOTHER_DISK
     attempt.activity = "preparing the workspace"
     subject = _subject(attempt)
     if subject and (outdated := await _outdated(attempt, subject, planned.plan)):

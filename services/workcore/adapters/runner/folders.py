@@ -32,6 +32,10 @@ class Folders:
     def mirrors(self) -> Path:
         return self.root / "mirrors"
 
+    @property
+    def greetings(self) -> Path:
+        return self.root / "greetings"
+
     def login(self, project: str, profile: str) -> Path:
         return self.root / "logins" / project / profile
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,8 @@ from workcore.contracts.events.attempts import Pending
 from workcore.contracts.evidence import Checkpoint, Session, Usage
 from workcore.runtime.letters import Heard, Letter
 
-REVISIONS_PER_BOOT = 10**8
+REVISIONS_AT_A_TIME = 10**5
+"""So few that they never run ahead of the clock, from which a runner with an empty disk starts."""
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ CREATE INDEX IF NOT EXISTS unstored_reports ON reports (number) WHERE NOT stored
 CREATE TABLE IF NOT EXISTS stops (workid TEXT, attempt TEXT, reason TEXT, PRIMARY KEY (workid, attempt));
 CREATE TABLE IF NOT EXISTS sources (project TEXT, work TEXT, source TEXT, UNIQUE (project, work, source));
 CREATE TABLE IF NOT EXISTS boots (revision INTEGER PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS identity AS SELECT lower(hex(randomblob(16))) AS id;
 """
 
 EVERY_ATTEMPT = "*"
@@ -82,18 +84,19 @@ class Journal:
         self._writer.executescript(_SCHEMA)
         self._reader = sqlite3.connect(path)
         self._thread = ThreadPoolExecutor(1, "journal")
+        self.id: str = self._reader.execute("SELECT id FROM identity").fetchone()[0]
 
     def close(self) -> None:
         self._thread.shutdown()
         self._reader.close()
         self._writer.close()
 
-    async def first_revision(self) -> int:
-        """The time in microseconds, or more where an earlier boot may have counted that far."""
+    async def reserve_revisions(self) -> Iterator[int]:
+        """From the time in microseconds, or more where this runner may have counted that far."""
         (last,) = self._reader.execute("SELECT coalesce(max(revision), 0) FROM boots").fetchone()
-        first: int = max(time.time_ns() // 1000, last + REVISIONS_PER_BOOT)
+        first: int = max(time.time_ns() // 1000, last + REVISIONS_AT_A_TIME)
         await self._write(("DELETE FROM boots", ()), ("INSERT INTO boots VALUES (?)", (first,)))
-        return first
+        return iter(range(first, first + REVISIONS_AT_A_TIME))
 
     def knows(self, key: str) -> bool:
         return self._reader.execute("SELECT 1 FROM orders WHERE key = ?", (key,)).fetchone() is not None

@@ -12,17 +12,20 @@ from workcore.adapters.runner.journal import EVERY_ATTEMPT, Order
 from workcore.adapters.runner.line import Line, Ticket
 from workcore.adapters.runner.outbox import RETRY_SECONDS
 from workcore.adapters.runner.station import Station
+from workcore.contracts.envelope import Event
 from workcore.contracts.events import (
     AttemptEnded,
     AttemptPlanned,
     AttemptStopping,
     CleanupRequested,
+    Data,
     DeliveryRequested,
     PermissionAnswered,
     SurveyRequested,
 )
 from workcore.contracts.events.attempts import AgentTask, ShellTask
 from workcore.contracts.events.base import FromRunner
+from workcore.contracts.identity import WorkId
 from workcore.runtime import telemetry
 from workcore.runtime.bus import BusDown
 from workcore.runtime.letters import Heard, Hopeless
@@ -51,9 +54,7 @@ class Orders:
             self._begin(order)
 
     async def hear(self, batch: list[Heard]) -> None:
-        if any(
-            each.event.workid is None and not isinstance(each.event.data, SurveyRequested) for each in batch
-        ):
+        if not all(_workid(each.event) or isinstance(each.event.data, SurveyRequested) for each in batch):
             raise Hopeless("an order has no `workid`")
         # Stops first, so that an attempt that is planned and stopped in one batch never starts.
         for heard in sorted(batch, key=lambda each: not isinstance(each.event.data, AttemptStopping)):
@@ -69,7 +70,8 @@ class Orders:
                 case _ if self._journal.knows(order.key):
                     await self._station.outbox.answer_again(order)
                 case AttemptPlanned() | DeliveryRequested() | CleanupRequested():
-                    if isinstance(data, CleanupRequested) and "workspace" in data.resources:
+                    # The key of a Work that the ledger does not know may yet be given to a new one.
+                    if isinstance(data, CleanupRequested) and "workspace" in data.resources and not data.work:
                         await self._stop(workid, EVERY_ATTEMPT, "The Work is over, and is being cleaned up.")
                     await self._journal.record(order.key, heard)
                     self._begin(order)
@@ -101,7 +103,7 @@ class Orders:
             waiting.set_result(answer.allowed)
 
     def _begin(self, order: Order) -> None:
-        station, ticket = self._station, Ticket(str(order.event.workid))
+        station, ticket = self._station, Ticket(_workid(order.event) or "")
         match data := order.event.data:
             case SurveyRequested():
                 self._spawn(order, None, partial(self._survey, order, data))
@@ -118,7 +120,7 @@ class Orders:
                 job = partial(deliver, station, order.event.work, data)
                 self._spawn(order, ticket, partial(self._in_turn, order, ticket, job))
             case CleanupRequested():
-                chore = partial(clean_up, station, order.event.work, data)
+                chore = partial(clean_up, station, WorkId.parse(ticket.workid), data)
                 self._spawn(order, ticket, partial(self._in_turn, order, ticket, chore))
 
     def _spawn(
@@ -173,3 +175,7 @@ class Orders:
             if not self.attempts[ticket.workid]:
                 del self.attempts[ticket.workid]
             attempt.log.grown.set()
+
+
+def _workid(order: Event[Data]) -> str | None:
+    return order.workid or (order.data.work if isinstance(order.data, CleanupRequested) else None)

@@ -1,13 +1,13 @@
 """What this runner offers, and the heartbeat that says so."""
 
 import asyncio
-import itertools
 import logging
 import platform
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from workcore.adapters.runner.journal import Journal
 from workcore.contracts.capabilities import Can, Offer, Provider
 from workcore.contracts.envelope import Address, Event, new_event
 from workcore.contracts.events import Data, RunnerReported, RunnerSurveyed
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class Presence:
-    def __init__(self, host: Host, workspaces: Workspaces, first_revision: int) -> None:
+    def __init__(self, host: Host, workspaces: Workspaces, journal: Journal) -> None:
         self._settings, self._bus, self._workspaces = host.settings, host.bus, workspaces
         self.tools = Tools(host.settings.tools_folder)
         self.sandboxes = _sandboxes(self.tools)
@@ -37,7 +37,8 @@ class Presence:
         self.busy: Callable[[], int] = int
         self.draining = False
         self._boot = uuid.uuid4().hex
-        self._revisions = itertools.count(first_revision)
+        self._journal = journal
+        self._revisions: Iterator[int] = iter(())
         self._host: list[Provider] = []
         self._programs: dict[str | None, list[Path | None]] = {}
         self._probing = asyncio.Lock()
@@ -61,14 +62,16 @@ class Presence:
         return any(each.name == name and each.support != "unsupported" for each in found)
 
     async def report(self) -> None:
-        settings = self._settings
+        settings, revision = self._settings, await self._revision()
         sandboxes = [self.probed[name] for name in self.sandboxes]
         await self._publish(
             RunnerReported(
                 runner=settings.runner,
                 boot=self._boot,
-                revision=next(self._revisions),
-                offer=Offer(sandboxes=sandboxes, host=self._host, labels=settings.labels),
+                revision=revision,
+                offer=Offer(
+                    sandboxes=sandboxes, host=self._host, labels=settings.labels, journal=self._journal.id
+                ),
                 slots=settings.slots,
                 busy=self.busy(),
                 draining=self.draining,
@@ -77,11 +80,16 @@ class Presence:
         )
 
     async def tell(self, findings: dict[str, Provider], asked: Event[Data] | None = None) -> None:
-        revision = next(self._revisions)
+        revision = await self._revision()
         surveyed = RunnerSurveyed(
             runner=self._settings.runner, boot=self._boot, revision=revision, findings=findings
         )
         await self._publish(surveyed, asked)
+
+    async def _revision(self) -> int:
+        while (revision := next(self._revisions, None)) is None:
+            self._revisions = await self._journal.reserve_revisions()
+        return revision
 
     async def _publish(self, data: RunnerReported | RunnerSurveyed, cause: Event[Data] | None = None) -> None:
         about = cause or Address(space=self._settings.space)

@@ -6,7 +6,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
 
+from workcore.adapters.runner import scratch
 from workcore.adapters.runner.folders import Folders
+from workcore.adapters.runner.git.disk import erase
+from workcore.adapters.runner.inventory import INVENTORY_SECONDS, Inventory
 from workcore.adapters.runner.journal import Journal
 from workcore.adapters.runner.orders import Orders
 from workcore.adapters.runner.outbox import Outbox
@@ -38,6 +41,7 @@ async def serve(host: Host) -> AsyncIterator[None]:
         presence, surveyor, outbox = station.presence, station.surveyor, station.outbox
         orders = Orders(station, settings.slots)
         desk = held.enter_context(closing(Desk(station, orders)))
+        inventory = Inventory(station, bus, space)
         presence.busy = orders.count_attempts
         serving = True
 
@@ -45,6 +49,7 @@ async def serve(host: Host) -> AsyncIterator[None]:
             if serving:
                 await presence.report()
                 await outbox.after_outage(epoch)
+                inventory.told.clear()
 
         async def on_environment(project: str) -> None:
             await _despite_outage(surveyor.review(project))
@@ -65,6 +70,7 @@ async def serve(host: Host) -> AsyncIterator[None]:
                 outbox.keep_sending(),
                 _every(interval, presence.report),
                 _every(interval, surveyor.review),
+                _every(INVENTORY_SECONDS, inventory.take, at_once=True),
             )
             await enter(background(*loops))
             await enter(bus.answering(topology.questions_for(space, name), desk.answer))
@@ -80,9 +86,12 @@ async def serve(host: Host) -> AsyncIterator[None]:
 async def _station(host: Host, held: ExitStack) -> Station:
     settings, folders = host.settings, Folders(host.settings.home)
     held.enter_context(folders.claimed())
+    # What a killed runner left.
+    scratch.sweep()
+    erase(folders.greetings)
     journal = held.enter_context(closing(Journal(folders.journal)))
     workspaces = installed("workspaces")["git"].load()(folders.mirrors, Tools(settings.tools_folder))
-    presence = Presence(host, workspaces, await journal.first_revision())
+    presence = Presence(host, workspaces, journal)
     return Station(
         name=settings.runner,
         folders=folders,
@@ -97,13 +106,14 @@ async def _station(host: Host, held: ExitStack) -> Station:
     )
 
 
-async def _every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+async def _every(seconds: float, chore: Callable[[], Awaitable[None]], *, at_once: bool = False) -> None:
+    await asyncio.sleep(0 if at_once else seconds)
     while True:
-        await asyncio.sleep(seconds)
         try:
             await _despite_outage(chore())
         except Exception:
             log.exception("a chore of the runner failed")
+        await asyncio.sleep(seconds)
 
 
 async def _despite_outage(telling: Awaitable[None], seconds: float | None = None) -> None:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from workcore.adapters.runner.acp.handshake import handshake
 from workcore.adapters.runner.folders import Folders, made
 from workcore.adapters.runner.harnesses.catalog import harness_of
+from workcore.adapters.runner.harnesses.equipment import named_files
 from workcore.adapters.runner.presence import Presence
 from workcore.adapters.runner.sandboxes.defaults import confine
 from workcore.adapters.runner.secrets import plain, references, values_of
@@ -129,7 +130,7 @@ class Surveyor:
         if name not in presence.sandboxes:
             raise SandboxError("no sandbox works here; run `workcore doctor`")
         values = await values_of(profile, around.environ)
-        with tempfile.TemporaryDirectory(dir=made(self._folders.root / "greetings")) as scratch:
+        with tempfile.TemporaryDirectory(dir=made(self._folders.greetings)) as scratch:
             confinement = confine(
                 section,
                 workspace=made(Path(scratch, "workspace")),
@@ -138,6 +139,7 @@ class Surveyor:
                 data=self._folders.data.resolve(),
                 tools=around.tools,
                 environ=around.environ,
+                read=named_files(profile),
                 env=plain(profile.env, values),
             )
             async with presence.sandboxes[name].start(profile.command or (), confinement) as running:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
+from fastapi import HTTPException
+
 from workcore.contracts.envelope import Event
 from workcore.contracts.events import (
     ApprovalDecided,
@@ -25,10 +27,11 @@ from workcore.contracts.events import (
 from workcore.contracts.events.approvals import OfApproval
 from workcore.contracts.events.base import Milestone
 from workcore.contracts.events.fleet import Clearance
+from workcore.contracts.events.life import WorkForgotten
 from workcore.contracts.events.signals import ObjectiveDrifted
 from workcore.contracts.evidence import Checkpoint
 from workcore.contracts.handoff import Note
-from workcore.contracts.resolution import Resolution
+from workcore.contracts.resolution import Objective, Resolution
 from workcore.contracts.views import Explanation, WorkSummary
 from workcore.contracts.workstate import Approval, Attempt, Check, Conflict, Shell, Source, WorkState
 from workcore.gateway.state import conflicts
@@ -47,7 +50,11 @@ class Generation:
 
     @property
     def opened(self) -> Event[WorkOpened]:
-        return self.of(WorkOpened)[0]
+        if opened := self.of(WorkOpened):
+            return opened[0]
+        raise HTTPException(
+            410, "The history of this generation is gone; `retention.history` says when it goes."
+        )
 
     @property
     def resolution(self) -> Resolution:
@@ -73,6 +80,8 @@ class Generation:
         return latest.model_copy(update=changes)
 
     def state(self, latest: WorkSummary) -> WorkState:
+        if forgotten := self.of(WorkForgotten):
+            return self._remnant(latest, forgotten[0])
         summary, opened, flow = self.summary(latest), self.opened.data, self.resolution.flow
         launched, approvals = list(launches(self.events)), self._approvals()
         if summary.awaits == "approval" and all(each.state != "pending" for each in approvals):
@@ -104,6 +113,14 @@ class Generation:
         if drift := max(self.of(ObjectiveDrifted), key=lambda each: each.time, default=None):
             found.append(Conflict(kind="drift", text=drift.data.reason))
         return work.model_copy(update={"conflicts": found})
+
+    def _remnant(self, latest: WorkSummary, forgotten: Event[WorkForgotten]) -> WorkState:
+        summary = latest
+        if (number := forgotten.work.generation) != latest.generation:
+            lasting = latest.model_dump(include={"key", "title", "project", "space"})
+            summary = WorkSummary(**lasting, generation=number, status=forgotten.data.status, closed=True)
+        gone = Source(part="history", source="ledger", time=forgotten.time, note="removed by retention")
+        return WorkState(**dict(summary), objective=Objective(text=latest.title), flow="", sources=[gone])
 
     def _checkpoint(self, late: set[str]) -> Checkpoint | None:
         place = {(order.attempt, order.runner): order.sequence for order in self.orders}

@@ -2,13 +2,13 @@
 
 import asyncio
 import shlex
-import tempfile
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from workcore.adapters.runner.scratch import SHORT, scratch_folder
 from workcore.providers.sandbox import SandboxError
 
 INSTALL_SOCAT = "workcore doctor --install socat"
@@ -67,9 +67,9 @@ async def bridge(ports: Sequence[int], socat: Path | None) -> AsyncIterator[Brid
             await asyncio.gather(*relays, return_exceptions=True)
 
 
-def short_folder() -> tempfile.TemporaryDirectory[str]:
-    """A private folder for Unix sockets, whose paths are limited to about 100 bytes. TMPDIR may be longer."""
-    return tempfile.TemporaryDirectory(prefix="workcore-", dir="/tmp")
+def short_folder() -> AbstractContextManager[str]:
+    """A private folder for Unix sockets."""
+    return scratch_folder(SHORT)
 
 
 async def _relay(port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import fcntl
 import secrets
 import sys
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from workcore.adapters.runner.sandboxes.toolchains import interpreter_paths
+from workcore.adapters.runner.scratch import scratch_folder
 from workcore.contracts.capabilities import Can
 from workcore.providers.sandbox import Confinement, Sandbox, SandboxError
 
@@ -79,7 +79,7 @@ async def try_promises(
 ) -> Findings:
     """One launch. Raises `SandboxError` when the trial does not run to its end."""
     async with AsyncExitStack() as stack:
-        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="workcore-probe-"))).resolve()
+        root = Path(stack.enter_context(scratch_folder())).resolve()
         folders = _Folders(root)
         folders.make()
         stranger, port, host = [await stack.enter_async_context(listening()) for _ in range(3)]

@@ -1,0 +1,1 @@
+from tests.users import workcore  # noqa: F401
