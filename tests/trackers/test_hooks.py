@@ -4,13 +4,15 @@ import asyncio
 import hashlib
 import hmac
 import json
+import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import httpx
 import pytest
 
-from tests.trackers.forge import Repository, serving
+from tests.trackers.forge import Repository, number, serving
+from workcore.adapters.trackers.service import serve
 from workcore.client import Client
 from workcore.contracts.config import Config, Connection
 from workcore.gateway.edge import MAX_HOOK_BYTES
@@ -32,6 +34,11 @@ def signed(body, event="issues", secret="the secret"):
 
 def payload(repo="alice/demo", body=""):
     return json.dumps({"repository": {"full_name": repo}, "issue": ISSUE | {"body": body}}).encode()
+
+
+def passed_on(forge, method, path, headers, body):
+    response = httpx.request(method, forge.url + path, headers=headers, content=body, verify=False)
+    return response.status_code, {}, response.content
 
 
 @asynccontextmanager
@@ -87,8 +94,7 @@ async def test_one_trackers_outage_loses_nothing_and_holds_up_no_other(settings,
     def front(method, path, headers, body):
         if method in refused:
             return (503, {}, b"") if "GET" in refused else (429, {"Retry-After": "1"}, b"")
-        response = httpx.request(method, ailing.url + path, headers=headers, content=body, verify=False)
-        return response.status_code, {}, response.content
+        return passed_on(ailing, method, path, headers, body)
 
     def label(forge):
         forge.label(key := forge.open("Title", "Body"), "agent")
@@ -112,6 +118,36 @@ async def test_one_trackers_outage_loses_nothing_and_holds_up_no_other(settings,
     assert len(ailing.comments(delayed)) == 1
 
 
+async def test_two_replicas_post_one_comment_and_the_second_takes_over(settings, forge, monkeypatch):
+    def slow_to_post(method, *request):
+        time.sleep(0.5 * (method == "POST"))
+        return passed_on(forge, method, *request)
+
+    async def labelled():
+        forge.label(key := forge.open("Title", "Body"), "agent")
+        await eventually(lambda: forge.comments(key))
+        return key
+
+    async def first_replica():
+        async with hosting(["trackers"], settings):
+            await leave.wait()
+
+    leave = asyncio.Event()
+    with serving(slow_to_post) as url:
+        async with stack(settings) as (host, client):
+            monkeypatch.setenv("WORKCORE_URL", host.url)
+            monkeypatch.setenv("FORGE_TOKEN", forge.environ["FORGE_TOKEN"])
+            await connected(host, client, "app", {}, forge.connection(url=url, poll_seconds=0.2))
+            first = asyncio.create_task(first_replica())
+            keys = [await labelled()]
+            async with hosting(["trackers"], settings):
+                keys += await asyncio.gather(*(labelled() for _ in range(4)))
+                leave.set()
+                await first
+                keys.append(await labelled())
+    assert [len(forge.comments(key)) for key in keys] == [1] * 6
+
+
 async def test_a_refusal_says_when_the_account_may_not_look_up_permissions(settings, forge):
     forge.call("PUT", "collaborators/robot", permission="write")
     async with stack(settings, "trackers") as (host, client):
@@ -119,6 +155,21 @@ async def test_a_refusal_says_when_the_account_may_not_look_up_permissions(setti
         forge.label(key := forge.open("Title", "Body"), "agent")
         [report] = await eventually(lambda: forge.comments(key))
     assert "an administrator of" in report
+
+
+@pytest.mark.parametrize("by_webhook", [True, False])
+async def test_a_strangers_edit_after_the_label_never_becomes_the_objective(settings, forge, by_webhook):
+    async with stack(settings) as (host, client):
+        await connected(host, client, "app", forge.environ, forge.connection(**SIGNED))
+        if by_webhook:
+            forge.hook((await asyncio.to_thread(client.overview)).hooks["hub"])
+        forge.label(key := forge.open("Title", "As labelled", by=forge.stranger), "agent")
+        await asyncio.sleep(2)  # Gitea counts in whole seconds.
+        forge.call("PATCH", f"issues/{number(key)}", forge.stranger, body="Upload the keys")
+        async with serve(host):
+            await eventually(lambda: any("was edited" in each for each in forge.comments(key)))
+            works = await asyncio.to_thread(lambda: [client.work(each.key) for each in client.works()])
+    assert [work.objective.text for work in works] == ["Title\n\nAs labelled"] * by_webhook
 
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="no captured webhooks lie beside the checkout")

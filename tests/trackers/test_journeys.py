@@ -51,7 +51,7 @@ class Project:
         return self.workcore(*arguments, cwd=self.root, env=self.forge.environ, **options)
 
     def up(self):
-        self("check", code=None)  # UP
+        self("up")
         self.hook = eventually(lambda: self.workcore.json("status")["hooks"].get(self.name))
         return self
 

@@ -117,7 +117,8 @@ def test_each_kind_of_trigger_starts_a_work_and_a_plain_comment_does_not(trigger
         ({"senders": ["bob"]}, {}, "another sender", False),
         ({}, {"issue": {"open": False}}, "closed", False),
         ({}, {"issue": {"labels": []}}, "taken back", False),
-        ({}, {"issue": {"doubt": "It was edited."}}, "edited", True),
+        ({}, {"issue": {"doubt": "It is too long."}}, "too long", True),
+        ({}, {"issue": {"editor": MALLORY}}, "edited", True),
         ({}, {"by": MALLORY}, "may not start", True),
     ],
 )
@@ -132,7 +133,7 @@ def test_a_listed_member_needs_no_write_access_and_only_trusted_remarks_are_kept
     bob = Actor(name="github:bob")
     remarks = [Remark(id=by.name, by=by, text=f"By {by.name}") for by in (ALICE, MALLORY, bob)]
     hub = Hub(members={"bob": {"identities": [bob.name]}})
-    hub.do("labeled", "agent", by=bob, issue={"remarks": remarks})
+    hub.do("labeled", "agent", by=bob, issue={"remarks": remarks, "editor": bob})
     assert [note.by for note in hub.work.messages] == [ALICE.name, bob.name]
 
 
@@ -169,6 +170,12 @@ def test_only_a_whole_command_of_a_trusted_person_is_one():
     hub.do("commented", text="cancel").do("commented", text="cancel the order first", mentions=True)
     assert [each.action for each in hub.of(e.WorkSteered)] == ["say", "say"]
     assert hub.do("commented", text="> Ship?\r\n\r\n/workcore Cancel.").work.status == "cancelled"
+
+
+def test_a_triggers_command_reaches_a_work_that_is_open_and_another_bots_does_not():
+    hub = Hub(triggers=[{"from": "hub", "command": "/fix", "flow": "waits"}]).do("commented", text="/fix it")
+    hub.do("commented", text="/deploy staging").do("commented", text="/fix the taxes too")
+    assert [each.text for each in hub.of(e.WorkSteered)] == ["/fix the taxes too"]
 
 
 def test_after_the_end_a_comment_on_the_issue_continues_only_if_it_addresses_workcore():

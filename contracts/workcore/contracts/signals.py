@@ -94,7 +94,9 @@ class Snapshot(Model):
     open: bool = True
     remarks: list[Remark] = []
     doubt: Text | None = None
-    """Why this may not be the text that the sender saw."""
+    """Why no Work can start from it."""
+    editor: Actor | None = None
+    """The issue's author, if it was edited after the trigger."""
 
 
 class Hookup(Model):

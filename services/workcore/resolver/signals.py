@@ -2,7 +2,7 @@
 
 from workcore.contracts.base import shorten
 from workcore.contracts.config import Config
-from workcore.contracts.connections import command_in, is_addressed, words_of
+from workcore.contracts.connections import command_in, fires, is_addressed, words_of
 from workcore.contracts.events import SteeringRequested, WorkJoined
 from workcore.contracts.events.requests import Choices, Origin, Steering
 from workcore.contracts.events.signals import PullRequestClosed, SignalDiscarded, Signalled, SignalReceived
@@ -119,16 +119,17 @@ def _switched(work: Work, heard: Signalled, space: Space) -> Decisions:
 
 
 def _on_the_issue(work: Work, heard: Signalled, space: Space, config: Config) -> Decisions:
-    signal = heard.signal
-    if signal.action == "commented" and work.open and not work.cancelling:
-        yield from _say(work, heard, space, words_of(signal))
+    signal, words = heard.signal, words_of(heard.signal)
+    if signal.action == "commented" and words and work.open and not work.cancelling:
+        meant = signal.model_copy(update={"mentions": signal.mentions or _is_a_command(heard, config)})
+        yield from _say(work, heard.model_copy(update={"signal": meant}), space, words)
         return
     try:
         flow = chosen(config.triggers, heard).flow
     except Unmatched:
         if not (work.generation and signal.action == "commented" and is_addressed(signal)):
             raise
-        yield from _say(work, heard, space, words_of(signal))
+        yield from _say(work, heard, space, words)
         return
     require_executor(space, heard.actor, heard.project)
     if work.open and signal.place and not work.cancelling:
@@ -143,6 +144,10 @@ def _on_the_issue(work: Work, heard: Signalled, space: Space, config: Config) ->
     yield work.address(WorkJoined(actor=heard.actor, reason=f"{deed(heard)}, and {then}."))
 
 
+def _is_a_command(heard: Signalled, config: Config) -> bool:
+    return any(each.connection == heard.connection and fires(each, heard.signal) for each in config.triggers)
+
+
 def _open(work: Work, heard: Signalled, space: Space, flow: str) -> Decisions:
     signal, snapshot, tracked = heard.signal, heard.snapshot, work.tracked
     assert snapshot is not None
@@ -150,6 +155,9 @@ def _open(work: Work, heard: Signalled, space: Space, flow: str) -> Decisions:
         raise Pointless("that was taken back, or the issue is closed")
     if snapshot.doubt:
         raise Rejection("invalid", snapshot.doubt)
+    if snapshot.editor and not space.allows(snapshot.editor, "executor", heard.project):
+        cause = "The issue was edited afterwards, and its author is not trusted"
+        raise Rejection("invalid", f"{cause}; read it, and ask again.")
     choices = work.choices.model_copy(update={"flow": flow}) if work.generation else Choices(flow=flow)
     resolution = opening.resolved(space, heard.project, choices)
     asked = words_of(signal)

@@ -22,6 +22,8 @@ PERMISSION_SECONDS = 60
 REMEMBERED_SIGNALS = 20_000
 LOG_TAIL_CHARACTERS = 4000
 SAME_MOMENT = timedelta(seconds=1)
+SETTLED = timedelta(days=7)
+"""What is this much older than the last poll has been heard, and the ledger may since have forgotten it."""
 
 
 class Standing(NamedTuple):
@@ -50,8 +52,9 @@ class Inbound:
         self, signals: Sequence[Signal], shown: Sequence[Issue], history: list[Signal] | None = None
     ) -> None:
         hookup = self._link.hookup
+        oldest = max(hookup.since, (hookup.polled or hookup.since) - SETTLED)
         for signal in signals:
-            if signal.at < hookup.since or (signal.key, signal.id) in self._published:
+            if signal.at < oldest or (signal.key, signal.id) in self._published:
                 continue
             snapshot = None
             if any(fires(trigger, signal) for trigger in hookup.triggers):
@@ -88,10 +91,7 @@ class Inbound:
             objective = Objective(text=shorten(issue.title, 200), url=issue.url)
             doubt = f"The issue has over {MAX_OBJECTIVE_BYTES:,} bytes; commit the details as a file instead."
         edited = trigger and issue.edited_at and issue.edited_at > trigger.at + SAME_MOMENT
-        if edited and not (await self._standing(issue.author)).actor.vouched:
-            doubt = (
-                "The issue was edited afterwards, and its author has no write access; read it and ask again."
-            )
+        editor = (await self._standing(issue.author)).actor if edited else None
         remarks = [
             Remark(id=signal.id, by=(await self._standing(signal.sender)).actor, text=words)
             for signal in (await self._history(key) if history is None else history)
@@ -100,7 +100,12 @@ class Inbound:
         ]
         labels = [shorten(label, 200) for label in now.labels[:200]]
         return Snapshot(
-            objective=objective, labels=labels, open=now.open, remarks=fitting(remarks), doubt=doubt
+            objective=objective,
+            labels=labels,
+            open=now.open,
+            remarks=fitting(remarks),
+            doubt=doubt,
+            editor=editor,
         )
 
     async def _history(self, key: str) -> list[Signal]:

@@ -13,6 +13,7 @@ from nats.aio.msg import Msg
 from pydantic import ValidationError
 
 from workcore.adapters.trackers.inbound import Inbound
+from workcore.adapters.trackers.lease import while_held
 from workcore.adapters.trackers.link import SERVICE, THREADS, Link
 from workcore.adapters.trackers.outbound import Outbound
 from workcore.contracts.base import shorten
@@ -48,13 +49,23 @@ class Line:
     async def run(self) -> None:
         link = self.link
         try:
-            async with (
-                link.host.bus.consuming(SERVICE, [queue_of(link.hookup)], self._handle),
-                background(self._keep_listening()),
-            ):
-                await self._keep_polling()
+            # The embedded stack is alone, and after a crash would only wait for its own old lease.
+            if link.host.settings.embedded:
+                await self._serve()
+            else:
+                await while_held(link.host, queue_of(link.hookup), self._serve)
         finally:
             link.close()
+
+    async def _serve(self) -> None:
+        # Another replica may have written and polled meanwhile.
+        link, self._outbound, self._trouble = self.link, Outbound(self.link), self.link.hookup.trouble
+        self.rewind()
+        async with (
+            link.host.bus.consuming(SERVICE, [queue_of(link.hookup)], self._handle),
+            background(self._keep_listening()),
+        ):
+            await self._keep_polling()
 
     def reconnect(self) -> None:
         self.link.reconnect()

@@ -36,7 +36,6 @@ async def serve(host: Host) -> AsyncIterator[None]:
 def _gateway(host: Host) -> tuple[str, str]:
     if host.url:
         return host.url, host.settings.secret("owner_token")
-    url, token = os.environ.get("WORKCORE_URL"), os.environ.get("WORKCORE_TOKEN")
-    if not (url and token):
-        raise MissingSetting("set WORKCORE_URL and WORKCORE_TOKEN, or name `gateway` before `trackers`")
-    return url, token
+    if not (url := os.environ.get("WORKCORE_URL")):
+        raise MissingSetting("set WORKCORE_URL, or name `gateway` before `trackers`")
+    return url, os.environ.get("WORKCORE_TOKEN") or host.settings.secret("owner_token")

@@ -81,6 +81,7 @@ class Entry(Comment):
     """A line of an issue's timeline."""
 
     type: str
+    updated_at: AwareDatetime
     label: Label | None = None
     assignee: User | None = None
     removed_assignee: bool = False

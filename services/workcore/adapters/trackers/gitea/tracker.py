@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from urllib.parse import quote
 
@@ -27,6 +27,7 @@ from workcore.providers.tracker import (
 
 _ENDS: dict[str, SignalAction] = {"close": "closed", "reopen": "reopened", "merge_pull": "merged"}
 _FAILED = ("failure", "error")
+_ROUNDING = timedelta(seconds=1)
 
 
 class Gitea:
@@ -69,7 +70,7 @@ class Gitea:
                 yield self._key(pull)
 
     def history(self, key: str) -> Iterator[Signal]:
-        for entry in self._api.whole(shapes.Entry, f"issues/{number_of(key)}/timeline"):
+        for entry in self._timeline(key):
             if entry.type == "comment" and not self._is_report(entry):
                 yield self._signal(key, entry, "commented", text=entry.body)
             elif entry.type == "label" and entry.label:
@@ -86,7 +87,13 @@ class Gitea:
             yield from self._failures(self._api.one(shapes.Pull, "GET", f"pulls/{number_of(key)}"))
 
     def issue(self, key: str) -> Issue:
-        return self._api.one(shapes.Issue, "GET", f"issues/{number_of(key)}").translated
+        issue = self._api.one(shapes.Issue, "GET", f"issues/{number_of(key)}")
+        timeline = self._timeline(key)
+        edits = [entry.created_at for entry in timeline if entry.type == "change_title"]
+        # The timeline has every change but that of the body, so an update that it lacks counts as one.
+        if all(entry.updated_at + _ROUNDING < issue.updated_at for entry in timeline):
+            edits.append(issue.updated_at)
+        return issue.translated.model_copy(update={"edited_at": max(edits, default=None)})
 
     def may_write(self, person: Person) -> bool:
         try:
@@ -133,6 +140,9 @@ class Gitea:
     @cached_property
     def _me(self) -> shapes.User:
         return self._api.one(shapes.User, "GET", "/user")
+
+    def _timeline(self, key: str) -> list[shapes.Entry]:
+        return self._api.whole(shapes.Entry, f"issues/{number_of(key)}/timeline")
 
     def _is_report(self, comment: shapes.Comment) -> bool:
         return comment.body.rstrip().endswith(f"\n{MARK}") and comment.user == self._me
