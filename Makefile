@@ -14,11 +14,17 @@ demo: programs ## Set up, and run the whole job on a sample repository
 	$(WORKCORE) demo
 
 test: programs .venv/.dev ## Set up, and run the tests; one that needs a further program says so and is skipped
-	$(BIN)/pytest -m "not long" --numprocesses 2
+	$(BIN)/pytest -m "not long" --numprocesses 2 --dist loadscope
 
 test-harnesses: programs .venv/.dev ## Install all five harnesses, and test the real programs
 	$(WORKCORE) doctor --install --yes claude codex opencode gemini hermes
 	WORKCORE_TEST_NO_SKIPS=1 $(BIN)/pytest --numprocesses 2 tests/harnesses tests/pairs
+
+test-engines: programs .venv/.dev ## Test all three workflow engines; needs Temporal's `temporal` program
+	$(PYTHON) -m venv .tools/prefect/venv
+	.tools/prefect/venv/bin/python -m pip install --quiet --editable ".[prefect]"
+	$(BIN)/mypy --python-executable .tools/prefect/venv/bin/python --follow-imports silent libs/workcore/flows/prefect.py
+	WORKCORE_TEST_NO_SKIPS=1 $(BIN)/pytest tests/engines tests/plugins
 
 chaos: programs .venv/.dev ## Kill, pause and wipe things under 1,000 Works, and check that nothing is lost
 	$(BIN)/python -m tests.chaos --seed $(or $(SEED),1) --works $(or $(WORKS),1000)
