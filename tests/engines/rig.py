@@ -86,11 +86,11 @@ class Deployment(ExitStack):
 
     def _start(self):
         port, token = free_port(), secrets.token_hex(24)
-        nats = self.enter_context(Nats(self.folder / "nats", TOOLS, durable=False))
+        self.nats = self.enter_context(Nats(self.folder / "nats", TOOLS, durable=False))
         settings = self._environ | {
             "WORKCORE_HOME": str(self.folder / "data"),
             "WORKCORE_DATABASE_URL": self.database(f"TEMPLATE {self._template}"),
-            "WORKCORE_NATS_URL": nats.url,
+            "WORKCORE_NATS_URL": self.nats.url,
             "WORKCORE_OWNER_TOKEN": token,
             "WORKCORE_PORT": str(port),
         }

@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import psycopg
@@ -65,3 +66,16 @@ def test_the_example_waits_for_its_worker_and_asks_about_open_questions(
         play.client.decide(approval.id, allowed=True)
         work = play.end()
     assert (work.status, story(work)) == ("completed", ["execute passed", "test passed"])
+
+
+@pytest.mark.long
+def test_a_run_outlasts_the_loss_of_jetstreams_store(deployment, flow, play):
+    play.start(flow("reviewed"), agent=[s.turn(play.pause, *WRITES)])
+    play.under_way()
+    deployment.nats.kill()
+    [store] = (deployment.folder / "nats").rglob("jetstream")
+    shutil.rmtree(store)
+    deployment.nats.start()
+    play.go()
+    work = play.end()
+    assert (work.status, story(work)) == ("completed", ["execute passed", "test passed", "review passed"])

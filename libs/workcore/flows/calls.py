@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 from workcore.client import Client, Refused, Unreachable, WorkcoreError
@@ -79,7 +79,8 @@ def wait(poll: Poll[T]) -> T:
 
 
 async def wait_async(poll: Poll[T]) -> T:
-    while (answer := await asyncio.wrap_future(_threads.submit(_once, poll))) is None:
+    once: Poll[T] = partial(_once, poll)
+    while (answer := await asyncio.get_running_loop().run_in_executor(_threads, once)) is None:
         pass
     return answer
 

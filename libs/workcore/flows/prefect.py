@@ -1,11 +1,13 @@
 """A Work's steps as Prefect tasks."""
 
 import time
+from typing import cast
 
 from prefect import runtime, task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import FlowRunInput, State
 from prefect.input import filter_flow_run_input
-from prefect.states import Completed, Failed, State
+from prefect.states import Completed, Failed
 
 from workcore.contracts.events.requests import Request, Steering
 from workcore.contracts.flows import Job, StepCall, StepResult
@@ -26,7 +28,7 @@ class Work(Steps[StepResult]):
     def said(self) -> str:
         """Wait for the next `workcore say`. Every steering is an input of the flow run."""
         while True:
-            found = filter_flow_run_input("workcore-say-", 1, self._heard)
+            found = cast(list[FlowRunInput], filter_flow_run_input("workcore-say-", 1, self._heard))
             if found:
                 self._heard.add(found[0].key)
                 return Steering.model_validate_json(found[0].value).text or ""

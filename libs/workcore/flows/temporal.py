@@ -128,6 +128,7 @@ async def _beating(poll: calls.Poll[M]) -> Payload:
             await asyncio.wait([waiting], timeout=interval)
         return waiting.result().model_dump(mode="json")
     except Refused as refusal:
-        raise ApplicationError(str(refusal), non_retryable=True) from None
+        # A worker with a better token can still take the step.
+        raise ApplicationError(str(refusal), non_retryable=refusal.status not in (401, 403)) from None
     finally:
         waiting.cancel()

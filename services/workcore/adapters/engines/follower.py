@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from workcore.adapters.engines.connecting import connected
@@ -17,6 +18,8 @@ from workcore.runtime.host import Host
 
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 10
+CANCEL_PATIENCE = timedelta(hours=1)
+"""An engine may be gone for good. If it comes back later, the gateway refuses the run's next step."""
 SUMMARY_BYTES = 2000
 
 log = logging.getLogger(__name__)
@@ -59,7 +62,8 @@ class Follower:
         except EngineDown as error:
             if order.reference is None and order.problem != (problem := clean(str(error))):
                 await self._orders.change(self._key, lambda now: setattr(now, "problem", problem))
-            raise
+            if not order.over or datetime.now(UTC) < order.over + CANCEL_PATIENCE:
+                raise
         await self._orders.drop(self._key)
 
     async def _see_through(self, order: Order, engine: Engine) -> bool:

@@ -5,6 +5,7 @@ If JetStream loses it, the kernel says again what open Works need, and starting 
 
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 
 from nats.js.errors import KeyNotFoundError, KeyWrongLastSequenceError, NoKeysError, NotFoundError
 from nats.js.kv import KeyValue
@@ -27,8 +28,8 @@ class Order(Draft):
     """Why it has not started."""
     steerings: list[WorkSteered] = []
     """Not yet passed on."""
-    over: bool = False
-    """The Work has finished, so the run is to be cancelled."""
+    over: datetime | None = None
+    """When the Work finished. Its run is to be cancelled."""
 
 
 def key_of(workid: str | None) -> str:

@@ -61,16 +61,16 @@ class Prefect:
             async with self._http:
                 yield self
         except httpx.TransportError as error:
-            raise EngineDown(f"no answer from {options.url} ({type(error).__name__})") from None
+            raise EngineDown(f"no answer from {options.url.host} ({type(error).__name__})") from None
         except httpx.HTTPStatusError as error:
             status = error.response.status_code
-            answer = f"{error.request.url} answered {status}: {error.response.text[:500]}"
+            answer = f"{error.request.url.path} answered {status}: {error.response.text[:500]}"
             raise (EngineRefusal if status in (404, 409, 422) else EngineDown)(answer) from None
 
     async def start(self, name: str, job: Job) -> str:
         found = await self._http.get(f"deployments/name/{quote(name)}")
         if found.status_code == 404:
-            raise EngineRefusal(f"{self._options.url} has no such deployment; write `run` as FLOW/DEPLOYMENT")
+            raise EngineRefusal("Prefect has no such deployment; write `run` as FLOW/DEPLOYMENT")
         wanted = {"name": job["run"], "idempotency_key": job["run"], "parameters": {"job": job}}
         deployment = found.raise_for_status().json()["id"]
         created = await self._http.post(f"deployments/{deployment}/create_flow_run", json=wanted)

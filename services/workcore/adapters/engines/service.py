@@ -5,6 +5,7 @@ import logging
 from collections import OrderedDict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import datetime
 from functools import partial
 
 from nats.aio.msg import Msg
@@ -29,8 +30,8 @@ SWEEP_SECONDS = 30
 CURSOR_SECONDS = 3
 REMEMBERED_WORKS = 2000
 
-News = WorkSteered | None
-"""A steering, or that the Work has finished."""
+News = WorkSteered | datetime
+"""A steering, or when the Work finished."""
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ class Runs:
             if isinstance(data, RunRequested):
                 await self._request(key, event, data)
                 continue
-            news = data if isinstance(data, WorkSteered) else None
+            news = data if isinstance(data, WorkSteered) else event.time
             if await self.orders.change(key, partial(_note, [news])):
                 self._follow(key)
             else:
@@ -118,8 +119,8 @@ class Runs:
 
 def _note(news: list[News], order: Order) -> None:
     for each in news:
-        if each is None:
-            order.over = True
+        if isinstance(each, datetime):
+            order.over = each
         elif each.action != "cancel" and each not in order.steerings:
             order.steerings.append(each)
 

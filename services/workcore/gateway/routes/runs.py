@@ -54,7 +54,7 @@ async def with_cursor(work: WorkState, generation: Generation, parts: Gateway) -
     """The same state, with the engine's own word on where its run stands."""
     if not (requests := generation.of(RunRequested)):
         return work
-    if ends := generation.of(FlowEnded) or generation.of(WorkFinished):
+    if ends := [each for each in generation.events if isinstance(each.data, FlowEnded | WorkFinished)]:
         cursor = Cursor(text="has no open run", moved_at=ends[0].time)
     else:
         try:

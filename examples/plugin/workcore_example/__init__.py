@@ -1,0 +1,1 @@
+"""A harness preset and a tracker for Workcore."""
