@@ -19,7 +19,7 @@ from workcore.contracts.envelope import Event
 from workcore.contracts.events import Data
 from workcore.runtime import metrics, topology
 from workcore.runtime.consumer import Consumer, Handler
-from workcore.runtime.letters import Heard, Letter, read
+from workcore.runtime.letters import Heard, Hopeless, Letter, read
 from workcore.runtime.patience import patiently
 from workcore.runtime.publisher import NotStored, Publisher
 from workcore.runtime.settings import MissingSetting, Settings
@@ -91,7 +91,21 @@ class Bus:
         Replicas that share a `name` share the events. One batch is handled at a time, so a handler
         with slow work records it durably and returns.
         """
-        return self.consuming(name, subjects, lambda batch: handle([read(message) for message in batch]))
+
+        def reading(batch: list[Msg]) -> Awaitable[None]:
+            heard = [read(message) for message in batch]
+            for event, _, _ in heard if log.isEnabledFor(logging.DEBUG) else ():
+                about = event.workid or event.space
+                log.debug(
+                    "%s hears %s of %s",
+                    name,
+                    event.data.kind,
+                    about,
+                    extra={"traceparent": event.traceparent},
+                )
+            return handle(heard)
+
+        return self.consuming(name, subjects, reading)
 
     @asynccontextmanager
     async def consuming(self, name: str, subjects: Sequence[str], handle: Handler) -> AsyncIterator[None]:
@@ -149,6 +163,16 @@ class Bus:
         body = message.data[: self.nats.max_payload - 16_384]  # Headers count towards the server's limit.
         await self.jetstream.publish(topology.dead_letters_of(consumer), body, headers=headers)
         metrics.buried[consumer,] += 1
+        with suppress(Hopeless, ValueError):
+            event = read(message).event
+            about = event.workid or event.space
+            log.error(
+                "%s gave up on %s of %s",
+                consumer,
+                event.data.kind,
+                about,
+                extra={"traceparent": event.traceparent},
+            )
 
     def after_outage(self, recover: Callable[[str], Awaitable[None]]) -> None:
         """Call `recover` with the stream's epoch after each reconnection, and when the stream is new."""

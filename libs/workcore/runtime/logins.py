@@ -1,7 +1,7 @@
 """Who may say and hear what on NATS, as the `accounts` of a server's configuration.
 
 Permissions alone would not do: NATS never checks a message's reply subject, so whoever may ask anything
-could have the answer published anywhere. So each login but the services' has an account of its own, where
+could have the answer published anywhere. So each login that may publish has an account of its own, where
 nothing exists except the subjects that cross over, and where all answers to it stay.
 """
 
@@ -55,29 +55,36 @@ def accounts(logins: Sequence[Login], password_of: Callable[[str], str]) -> Json
     if twice := [user for user in users if users.count(user) > 1]:
         raise ValueError(f"two NATS logins would be named {twice[0]}; rename one")
 
-    exports: dict[tuple[str, str], list[JsonValue]] = {}
-    for login in logins:
-        for crossing in _crossings(login):
-            exports.setdefault(crossing, []).append(login.user)
+    speakers = [login for login in logins if login.says]
+    # Listeners stay beside the services: what came in from one account is not passed on to a third.
+    listeners = [_user(each, password_of(each.user), [], each.hears) for each in logins if not each.says]
     services: JsonValue = {
         "jetstream": "enabled",
-        "users": [{"user": SERVICES, "password": password_of(SERVICES)}],
-        "exports": [{kind: subject, "accounts": to} for (kind, subject), to in exports.items()],
-        "imports": [_import("service", each, login.user) for login in logins for each in login.answers],
+        "users": [{"user": SERVICES, "password": password_of(SERVICES)}, *listeners],
+        "exports": [
+            {kind: subject, "accounts": [login.user]}
+            for login in speakers
+            for kind, subject in _crossings(login)
+        ],
+        "imports": [_import("service", each, login.user) for login in speakers for each in login.answers],
     }
-    return {SERVICES: services} | {login.user: _account(login, password_of(login.user)) for login in logins}
+    return {SERVICES: services} | {login.user: _account(login, password_of(login.user)) for login in speakers}
+
+
+def _user(login: Login, password: str, publish: Sequence[str], subscribe: Sequence[str]) -> JsonValue:
+    permissions: JsonValue = {
+        "publish": {"allow": [*publish]} if publish else {"deny": [">"]},
+        "subscribe": {"allow": [*subscribe]},
+    }
+    return {"user": login.user, "password": password, "permissions": permissions}
 
 
 def _account(login: Login, password: str) -> JsonValue:
     # The account confines it. Permissions add that it is told so, where it would otherwise wait in silence.
     # `_R_` stands for the inbox of whoever asked from another account.
     publish = [*login.says, *(["_R_.>"] if login.answers else [])]
-    permissions: JsonValue = {
-        "publish": {"allow": [*publish]} if publish else {"deny": [">"]},
-        "subscribe": {"allow": ["_INBOX.>", "workcore.>"]},
-    }
     return {
-        "users": [{"user": login.user, "password": password, "permissions": permissions}],
+        "users": [_user(login, password, publish, ["_INBOX.>", "workcore.>"])],
         "exports": [{"service": subject, "accounts": [SERVICES]} for subject in login.answers],
         "imports": [_import(kind, subject, SERVICES) for kind, subject in _crossings(login)],
     }

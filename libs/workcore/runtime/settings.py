@@ -1,7 +1,7 @@
 """How one process is set up: `WORKCORE_*` environment variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import platformdirs
 from pydantic import AfterValidator, AnyHttpUrl, Field, FilePath, PositiveFloat, PositiveInt, SecretStr
@@ -21,6 +21,9 @@ class Settings(BaseSettings):
     """The data folder. A runner keeps everything in its `runner` subfolder."""
     tools: Folder | None = None
     """Pinned programs. By default, `tools` in the data folder."""
+
+    log_level: Literal["debug", "info", "warning"] = "info"
+    """With `debug`, a line for each event that is heard."""
 
     database_url: SecretStr | None = None
     """A libpq URL. The login is the service's own role, or a member of it."""

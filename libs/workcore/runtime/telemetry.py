@@ -6,6 +6,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 
 from opentelemetry import propagate, trace
@@ -14,17 +15,19 @@ from workcore.contracts.envelope import Event
 from workcore.contracts.events import Data
 
 _tracer: trace.Tracer | None = None
+_handled: ContextVar[str | None] = ContextVar("handled", default=None)
+"""The `traceparent` of the event in hand, so that logs name its trace with no collector too."""
 
 
-def configure(name: str) -> None:
+def configure(name: str, level: str) -> None:
     """Log JSON lines to stderr, and export spans if the standard OTLP variables name a collector."""
     global _tracer
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("workcore").setLevel(logging.INFO)
+    logging.getLogger("workcore").setLevel(level.upper())
 
-    if os.environ.keys() & {"OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"}:
+    if os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
         # Imported here: the exporter costs memory that a laptop without a collector need not spend.
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
         from opentelemetry.sdk.resources import Resource
@@ -52,7 +55,11 @@ def start_trace(name: str, parent: str | None) -> str:
 def handling(service: str, event: Event[Data], hop: str | None) -> Iterator[None]:
     """A span for one service's work on one event, below the hop that brought it."""
     if _tracer is None or event.traceparent is None:
-        yield
+        before = _handled.set(event.traceparent)
+        try:
+            yield
+        finally:
+            _handled.reset(before)
         return
     parent = hop if hop and _trace_id(hop) == _trace_id(event.traceparent) else event.traceparent
     attributes = {
@@ -88,7 +95,7 @@ class _JsonLines(logging.Formatter):
             "logger": record.name,
             "message": record.getMessage(),
         }
-        if traceparent := getattr(record, "traceparent", None) or current_hop():
+        if traceparent := getattr(record, "traceparent", None) or current_hop() or _handled.get():
             line["trace_id"] = _trace_id(traceparent)
         if monitor := getattr(record, "monitor", None):
             line["monitor"] = monitor

@@ -31,7 +31,7 @@ def serve(
         if name not in host.available():
             raise BadInput(unknown("service", name, host.available()))
     names, settings = list(dict.fromkeys(services)), read_settings()
-    telemetry.configure("-".join(names))
+    telemetry.configure("-".join(names), settings.log_level)
     try:
         uvloop.run(_serve(names, settings))
     except* MissingSetting as group:

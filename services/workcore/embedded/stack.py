@@ -15,9 +15,11 @@ from workcore.embedded import files
 from workcore.embedded.server import Server
 from workcore.embedded.state import Running, StackFolder
 from workcore.embedded.supervision import supervising
+from workcore.embedded.watchdog import keep_jetstream_on
 from workcore.runtime import telemetry
 from workcore.runtime.host import KERNEL, Host, hosting
 from workcore.runtime.settings import Settings
+from workcore.runtime.tasks import background
 
 SERVICES = (*KERNEL, "flow", "engines", "policy", "gateway", "trackers", "runner")
 ROUND_SECONDS = 20
@@ -34,7 +36,7 @@ class Stack:
         self._orders: asyncio.Queue[Order] = asyncio.Queue()
 
     async def serve(self, idle_seconds: float) -> None:
-        telemetry.configure("embedded")
+        telemetry.configure("embedded", self._settings.log_level)
         loop = asyncio.get_running_loop()
         for number, order in _SIGNALS.items():
             loop.add_signal_handler(number, self._orders.put_nowait, order)
@@ -42,11 +44,13 @@ class Stack:
         def tell(order: Order) -> None:
             loop.call_soon_threadsafe(self._orders.put_nowait, order)
 
+        nats = next(each for each in self._servers if each.name == "nats")
         with supervising(self._servers, self._at_home, lambda: tell("announce"), lambda: tell("stop")):
             async with hosting(SERVICES, self._settings) as host:
                 self._announce(host)
                 log.info("serving at %s", host.url)
-                await self._obey(host, idle_seconds)
+                async with background(keep_jetstream_on(nats, host.bus)):
+                    await self._obey(host, idle_seconds)
                 if self._at_home():
                     self._folder.state.unlink(missing_ok=True)
                 log.info("stopping")

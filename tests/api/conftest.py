@@ -1,0 +1,1 @@
+from tests.teams.rig import pytest_itemcollected, team  # noqa: F401
