@@ -146,3 +146,13 @@ def test_the_verdicts_of_the_largest_config_fit_in_an_event(support):
     work = kernel.start(rehearsal="verdict").work
     assert len(work.verdicts) == 19 * 32 + 1
     assert work.status == ("completed" if support == "exact" else "failed")
+
+
+def test_a_role_that_could_only_be_played_by_the_harness_it_must_differ_from_blocks_before_any_launch():
+    profiles = {"writer": {"harness": "claude"}, "judge": {"harness": "claude", "model": "opus"}}
+    review = {"profiles": ["judge"], "differs_from": "execute"}
+    kernel = Kernel(profiles=profiles, roles={"review": review}).run()
+    assert (*kernel.standing, kernel.launched) == ("blocked", "capability", [])
+    assert "accept: [role.same_harness]" in kernel.work.reason
+    kernel = Kernel(profiles=profiles, roles={"review": review | {"accept": ["role.same_harness"]}}).run()
+    assert kernel.work.status == "completed"

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from workcore.contracts.base import Model, Name, Text
+from workcore.contracts.base import Model, Name, Text, digest
 from workcore.contracts.config import (
     Command,
     Engine,
@@ -90,3 +90,7 @@ class Resolution(Model):
     pull_request: Name | None = None
     layers: dict[str, Layer] = {}
     """The layer of each value, by its dotted path. A value that is not listed is the system's."""
+
+    def harness_of(self, profile: str) -> str:
+        """Alike for the profiles that run the same program."""
+        return self.profiles[profile].harness or digest(self.profiles[profile].command)[:12]

@@ -123,7 +123,7 @@ def _place(work: Candidate, resolution: Resolution, fleet: Fleet, now: datetime,
     for runner in sorted(runners, key=lambda each: _preference(work, each), reverse=True):
         looked = _boot(runner) in work.answered
         if looked or (not work.distrusts and all(runner.finding(need.subject_id) for need in needs)):
-            verdicts = [judge(need, resolution, runner, work.rehearsal) for need in needs]
+            verdicts = judge(needs, resolution, runner, work.rehearsal)
             judged.append(Judgement(runner, verdicts, unfilled(needs, verdicts)))
             if not judged[-1].lacking:
                 yield from _clear(work, resolution, judged[-1])

@@ -10,6 +10,7 @@ from workcore.capability.needs import Need
 from workcore.contracts.base import digest
 from workcore.contracts.capabilities import (
     EXTERNAL_SANDBOX,
+    SAME_HARNESS,
     Can,
     Capability,
     Offer,
@@ -30,7 +31,34 @@ UNCONFINED = Capability(
 )
 
 
-def judge(need: Need, resolution: Resolution, runner: Runner, rehearsal: bool) -> Verdict:
+def judge(needs: Sequence[Need], resolution: Resolution, runner: Runner, rehearsal: bool) -> list[Verdict]:
+    verdicts = [_best(need, resolution, runner, rehearsal) for need in needs]
+    return [
+        _if_independent(need, verdict, verdicts, resolution)
+        for need, verdict in zip(needs, verdicts, strict=True)
+    ]
+
+
+def _if_independent(need: Need, verdict: Verdict, verdicts: list[Verdict], resolution: Resolution) -> Verdict:
+    """Where only one harness can play the other role, `differs_from` rules that one out before it starts."""
+    other = resolution.roles[need.name].differs_from if need.kind == "role" else None
+    if not (other and need.profile and need.counts and verdict.plan) or SAME_HARNESS in need.accepted:
+        return verdict
+    players = (each for each in verdicts if (each.kind, each.name) == ("role", other) and each.plan)
+    if {resolution.harness_of(each.profile or "") for each in players} != {
+        resolution.harness_of(need.profile)
+    }:
+        return verdict
+    gap = Capability(
+        name=SAME_HARNESS,
+        support="unsupported",
+        evidence=f"{need.name} must differ from {other}, which only this harness can play",
+        remedy=f"give either a profile of another harness, or add `accept: [{SAME_HARNESS}]`",
+    )
+    return verdict.model_copy(update={"unsupported": [gap], "plan": None})
+
+
+def _best(need: Need, resolution: Resolution, runner: Runner, rehearsal: bool) -> Verdict:
     """The verdict under the sandbox that leaves the fewest gaps."""
     harness = runner.finding(need.subject_id) or Provider(name=need.subject.name)
     named = need.sandbox.provider or ("container" if need.sandbox.image else None)

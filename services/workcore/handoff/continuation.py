@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from workcore.contracts.base import digest
 from workcore.contracts.capabilities import SAME_HARNESS, Plan
-from workcore.contracts.config import Profile
 from workcore.contracts.events.attempts import Resume
 from workcore.handoff.cooldowns import Cooldowns, account_of
 from workcore.handoff.life import Bar, Life, Result
@@ -24,10 +23,6 @@ class Wait(NamedTuple):
     reason: str
 
 
-def harness_of(profile: Profile) -> str:
-    return profile.harness or digest(profile.command)[:12]
-
-
 def cast(life: Life, role: str, cooldowns: Cooldowns, now: datetime) -> Cast | Wait | Bar | Result:
     """The profile that a person chose; else one that did not do the work itself, the last one first."""
     config = life.config
@@ -36,7 +31,7 @@ def cast(life: Life, role: str, cooldowns: Cooldowns, now: datetime) -> Cast | W
     authors, strictly = _authors_to_avoid(life, role)
 
     def authorship(name: str) -> int:
-        harness = harness_of(config.profiles[name])
+        harness = config.harness_of(name)
         return authors.index(harness) + 1 if harness in authors else 0
 
     def objection(name: str) -> int:

@@ -12,7 +12,7 @@ from workcore.contracts.events import (
 )
 from workcore.contracts.evidence import Claim
 from workcore.handoff import approvals, record
-from workcore.handoff.continuation import TRIES_PER_PROFILE, harness_of
+from workcore.handoff.continuation import TRIES_PER_PROFILE
 from workcore.handoff.cooldowns import account_of
 from workcore.handoff.launches import limit_reached
 from workcore.handoff.life import Bar, Conversation, Life, Live, Result
@@ -89,8 +89,8 @@ def _take_stock_of_agent(life: Life, live: Live, end: AttemptEnded) -> None:
         )
     elif live.resumed and end.outcome in ("crashed", "stalled", "provider_error"):
         life.conversations[live.name].dead = True  # The session itself may be what breaks the harness.
-    if (end.changed or end.outcome == "passed") and (profile := life.config.profiles.get(live.profile)):
-        harness = harness_of(profile)
+    if (end.changed or end.outcome == "passed") and live.profile in life.config.profiles:
+        harness = life.config.harness_of(live.profile)
         life.authors[live.name] = [
             *(each for each in life.authors.get(live.name, []) if each != harness),
             harness,
@@ -135,7 +135,9 @@ def _follow(life: Life, live: Live, end: AttemptEnded, now: datetime) -> Decisio
             life.hold = Bar(awaits="fix", reason=end.reason)
         case "stopped", "minutes" | "usd" | "tokens" as limit:
             life.result = Result(status="failed", reason=limit_reached(life, limit))
-        case "stopped", _ if live.stopping or end.cause == "drain":
+        case "stopped", "drain":
+            yield from _distrust(life, live, end.reason)  # Or the next order might go to the runner that left.
+        case "stopped", _ if live.stopping:
             pass
         case _:
             _strike(life, live)
