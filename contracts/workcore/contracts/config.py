@@ -25,7 +25,7 @@ ToolKind = Literal["read", "edit", "delete", "move", "search", "execute", "fetch
 
 class Section(Model):
     # The docstrings below are what an editor shows beside each key.
-    model_config = ConfigDict(use_attribute_docstrings=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
 
 def _short_for(key: str) -> BeforeValidator:

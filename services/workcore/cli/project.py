@@ -16,6 +16,7 @@ from workcore.cli.gateway import embedded
 from workcore.client import Client
 from workcore.contracts.base import clean
 from workcore.contracts.config import Config, as_written
+from workcore.contracts.schemas import CONFIG_SCHEMA_COPY
 
 
 class Base(NamedTuple):
@@ -92,7 +93,7 @@ class Checkout:
 
     def has_uncommitted_changes(self) -> bool:
         """The configuration does not count: it is read from the folder, committed or not."""
-        others = (f":(exclude){name}" for name in configfile.FILE_NAMES)
+        others = (f":(exclude){name}" for name in (*configfile.FILE_NAMES, CONFIG_SCHEMA_COPY))
         return bool(_git(self.root, "status", "--porcelain", "--", *others).stdout)
 
     def put_in_force(self, client: Client) -> None:
