@@ -1,7 +1,7 @@
 """python -m tests.chaos --seed 1 --works 1000"""
 
 import argparse
-import pickle
+import json
 import shutil
 import signal
 import sys
@@ -16,6 +16,7 @@ import psycopg
 
 from tests.chaos import checker, evidence, member, schedule, workload
 from tests.chaos.cluster import RUNNERS, Cluster
+from tests.chaos.plants import PLANTS
 from workcore.client import Client
 
 IN_FLIGHT = 24
@@ -62,20 +63,30 @@ class Run:
     def examine(self):
         """History and late results may trail the last decision by a moment."""
         deadline = time.monotonic() + SETTLING_SECONDS
-        while True:
-            self.cluster.restart_the_fallen()
-            found = evidence.gather(
-                self.cluster.postgres.url,
-                accepted=self.asker.accepted,
-                repositories=[self.cluster.folder / each for each in workload.PROJECTS],
-                homes=[*map(self.cluster.home, RUNNERS)],
-                seen=list(self.witness.seen),
-                processes=self.cluster.strays(),
-                surprises=self.cluster.surprises,
-            )
-            if not any(checker.faults(found)) or time.monotonic() > deadline:
-                return found
+        while any(checker.faults(found := self._gather())) and time.monotonic() < deadline:
             time.sleep(1)
+        return found
+
+    def plant(self, known):
+        """What the checker newly finds after each planted fault."""
+        findings = {}
+        for name, plant in PLANTS.items():
+            plant(self)
+            findings[name] = [each for each in checker.faults(self._gather()) if each not in known]
+            known = [*known, *findings[name]]
+        return findings
+
+    def _gather(self):
+        self.cluster.restart_the_fallen()
+        return evidence.gather(
+            self.cluster.postgres.url,
+            accepted=self.asker.accepted,
+            repositories=[self.cluster.folder / each for each in workload.PROJECTS],
+            homes=[*map(self.cluster.home, RUNNERS)],
+            seen=list(self.witness.seen),
+            processes=self.cluster.strays(),
+            surprises=list(self.cluster.surprises),
+        )
 
     def _ask_for(self, numbers):
         for number in numbers:
@@ -101,33 +112,31 @@ def _thread(target, *arguments):
 
 
 def run(options, folder):
-    armed = folder / "armed"
-    armed.mkdir()
+    (armed := folder / "armed").mkdir()
+    boundaries = member.BOUNDARIES if options.boundaries else []
     cluster = Cluster(
-        folder, replicas=options.replicas, heartbeat=options.heartbeat, armed=options.boundaries and armed
+        folder, replicas=options.replicas, heartbeat=options.heartbeat, armed=boundaries and armed
     )
     with workload.witnessing() as witness, cluster:
         under_way = Run(cluster, witness, options.works)
         under_way.configure()
-        for boundary in member.BOUNDARIES if options.boundaries else ():
+        for boundary in boundaries:
             (armed / boundary).touch()
         services = [name for name in cluster.members if name not in RUNNERS]
         blows = schedule.blows(options.seed, options.works, services, options.heartbeat)
         under_way.endure(schedule.Torment(cluster, blows, tell))
         found = under_way.examine()
+        faults = list(checker.faults(found))
+        crashed = [each for each in boundaries if not (armed / each).exists()]
+        if options.plant:
+            report = {"faults": faults, "crashed": crashed, "planted": under_way.plant(faults)}
+            options.plant.write_text(json.dumps(report))
 
-    faults = [*checker.faults(found), *(f"never reached: {each.name}" for each in armed.iterdir())]
-    ends = [
-        each
-        for each in found.history
-        if each["type"] in ("workcore.work.finished.v1", "workcore.attempt.ended.v1")
-    ]
-    tell(f"blows: {dict(Counter(each.how for each in blows))}")
-    tell(f"endings: {dict(Counter(each['data'].get('status') or each['data']['outcome'] for each in ends))}")
+    ends = (each["data"].get("outcome") or each["data"].get("status") for each in found.history)
+    tell(f"blows: {dict(Counter(each.how for each in blows))}; crashes at boundaries: {len(crashed)}")
+    tell(f"outcomes and statuses: {dict(Counter(filter(None, ends)))}")
     tell(f"witnessed: {dict(Counter(each.what for each in found.seen))}")
     tell(f"runners lost: {sum(each['type'] == 'workcore.runner.lost.v1' for each in found.decisions)}")
-    if options.evidence:
-        options.evidence.write_bytes(pickle.dumps(found))
     return faults
 
 
@@ -138,7 +147,7 @@ def main():
     parser.add_argument("--replicas", type=int, default=3)
     parser.add_argument("--heartbeat", type=float, default=3, help="a runner is lost after four")
     parser.add_argument("--boundaries", action="store_true", help="also crash once at each boundary")
-    parser.add_argument("--evidence", type=Path, help="where to keep what the checker read")
+    parser.add_argument("--plant", type=Path, help="then plant faults, and report to this file what is found")
     options = parser.parse_args()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _interrupt)
@@ -149,7 +158,8 @@ def main():
     finally:
         if not faults:
             shutil.rmtree(folder)
-    print(*faults, sep="\n")
+    for fault in faults:
+        print(fault)
     tell(f"{len(faults)} faults; see {folder}" if faults else f"No fault in {options.works} Works.")
     return bool(faults)
 

@@ -30,7 +30,7 @@ def blows(seed, works, services, heartbeat):
 
     def absence(victim):
         long_enough_to_be_lost = victim in RUNNERS and dice.random() < 0.4
-        return heartbeat * 6 if long_enough_to_be_lost else round(dice.uniform(0.2, 7), 1)
+        return heartbeat * 6 if long_enough_to_be_lost else round(heartbeat * dice.uniform(0.05, 2.5), 1)
 
     return sorted(Blow(dice.randrange(works), how, victim, absence(victim)) for how, victim in planned)
 

@@ -78,6 +78,7 @@ class Rig:
         self.settings, self.bus, self.repository = settings, bus, repository
         self.folders = Folders(settings.home)
         self.events = []
+        self.sent = {}
         self.host = None
         self._running = AsyncExitStack()
 
@@ -126,6 +127,7 @@ class Rig:
         """Without a message id, so that JetStream lets a repeat through."""
         about = Address(space="default", subject=work and work.key, workid=work and str(work))
         event = new_event(data, about, service="handoff", key=uuid.uuid4().hex)
+        event = event.model_copy(update={"time": self.sent.setdefault(event.id, event.time)})
         await self.bus.jetstream.publish(event.route, event.encode())
         return event
 

@@ -71,6 +71,42 @@ async def test_a_repeated_order_is_answered_and_never_launched_again(rig):
     assert not work.folder.exists() and all(each.data == first for each in rig.all(AttemptEnded))
 
 
+async def test_a_key_that_a_new_ledger_uses_again_gets_no_old_answer(rig, monkeypatch):
+    monkeypatch.setattr("workcore.adapters.runner.journal.CLOCK_SKEW_SECONDS", 0)
+    earlier = rig.work()
+    await earlier.run(agent(s.write("a", "earlier"), s.verdict()))
+    await earlier.clean("workspace")
+    rig.sent.clear()
+    rig.events[:] = rig.all(RunnerReported)
+    assert saved(await rig.work().run(agent(s.write("a", "later"), s.verdict())), "a") == "later"
+
+
+async def test_an_order_that_was_planned_for_another_disk_is_not_launched(rig):
+    work = rig.work()
+    planned = await work.planned(HANGS)
+    plan = planned.plan.model_copy(update={"journal": "another"})
+    ended = await work.ended(await work.send(planned.model_copy(update={"plan": plan})))
+    assert (ended.outcome, ended.cause, work.folder.exists()) == ("refused", "outdated", False)
+
+
+async def test_a_work_that_is_over_gets_no_late_delivery(rig):
+    work = rig.work()
+    await work.run(agent(s.write("a", "a"), s.verdict()))
+    await work.clean("workspace")
+    assert (await work.deliver()).commit is None
+    assert git(rig.repository, "branch", "--list", "workcore/*") == ""
+
+
+async def test_a_drain_hands_back_a_queued_attempt_that_can_move(idle_rig):
+    await (rig := idle_rig).start(slots=1)
+    running, waiting = rig.work("running"), rig.work("waiting", workspace={"remote": "/checkpoints"})
+    await running.begin(HANGS)
+    later = await waiting.begin(check("true"))
+    assert await queued(waiting, later)
+    await rig.stop()
+    assert ((await waiting.ended(later)).cause, waiting.folder.exists()) == ("drain", False)
+
+
 async def test_a_live_attempt_is_stopped_and_checkpointed(rig):
     work = rig.work()
     planned = await work.begin(HANGS)

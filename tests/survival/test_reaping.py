@@ -54,8 +54,12 @@ def test_each_outcome_has_its_own_disposition_and_a_dry_run_says_when(workcore):
         if each["key"] in ("done", "broken", "dropped")
     }
     assert days == {
-        ("done", "logs"): 14, ("done", "checkpoints"): 90, ("done", "history"): 365,
-        ("broken", "workspace"): 3, ("broken", "logs"): 14, ("broken", "checkpoints"): 90,
+        ("done", "logs"): 14,
+        ("done", "checkpoints"): 90,
+        ("done", "history"): 365,
+        ("broken", "workspace"): 3,
+        ("broken", "logs"): 14,
+        ("broken", "checkpoints"): 90,
         ("dropped", "logs"): 14,
     }
     assert "workspace on local" in workcore("gc", "--dry-run").stdout

@@ -5,7 +5,14 @@ import logging
 from workcore.adapters.runner.git.disk import erase
 from workcore.adapters.runner.station import Station
 from workcore.contracts.base import clean, shorten
-from workcore.contracts.events import CleanupReported, CleanupRequested, DeliveryReported, DeliveryRequested
+from workcore.contracts.envelope import Event
+from workcore.contracts.events import (
+    CleanupReported,
+    CleanupRequested,
+    Data,
+    DeliveryReported,
+    DeliveryRequested,
+)
 from workcore.contracts.events.life import Resource
 from workcore.contracts.identity import WorkId
 from workcore.providers.masking import Masker
@@ -17,8 +24,10 @@ REASON_BYTES = 4000
 log = logging.getLogger(__name__)
 
 
-async def deliver(station: Station, work: WorkId, request: DeliveryRequested) -> DeliveryReported:
-    site = request.site
+async def deliver(station: Station, order: Event[Data], request: DeliveryRequested) -> DeliveryReported:
+    if stopped := station.journal.why_stopped(order):
+        return DeliveryReported(runner=station.name, number=request.number, reason=stopped)
+    site, work = request.site, order.work
     commit, moved, secrets = None, False, set[str]()
     try:
         secrets = await station.secrets.known(site.project, work.key, complete=True)

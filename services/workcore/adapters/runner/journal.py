@@ -27,7 +27,7 @@ _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
 -- An order that is done loses its body and stays as a tombstone. One with notes was launched.
-CREATE TABLE IF NOT EXISTS orders (key TEXT PRIMARY KEY, body BLOB, hop TEXT, notes TEXT);
+CREATE TABLE IF NOT EXISTS orders (key TEXT PRIMARY KEY, body BLOB, hop TEXT, notes TEXT, time REAL);
 CREATE INDEX IF NOT EXISTS open_orders ON orders (key) WHERE body IS NOT NULL;
 CREATE TABLE IF NOT EXISTS reports (
     number INTEGER PRIMARY KEY AUTOINCREMENT, answers TEXT NOT NULL, workid TEXT, time REAL NOT NULL,
@@ -36,13 +36,16 @@ CREATE TABLE IF NOT EXISTS reports (
 CREATE INDEX IF NOT EXISTS reports_by_order ON reports (answers);
 CREATE INDEX IF NOT EXISTS reports_by_work ON reports (workid);
 CREATE INDEX IF NOT EXISTS unstored_reports ON reports (number) WHERE NOT stored;
-CREATE TABLE IF NOT EXISTS stops (workid TEXT, attempt TEXT, reason TEXT, PRIMARY KEY (workid, attempt));
+CREATE TABLE IF NOT EXISTS stops (
+    workid TEXT, attempt TEXT, reason TEXT, time REAL, PRIMARY KEY (workid, attempt, time)
+);
 CREATE TABLE IF NOT EXISTS sources (project TEXT, work TEXT, source TEXT, UNIQUE (project, work, source));
 CREATE TABLE IF NOT EXISTS boots (revision INTEGER PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS identity AS SELECT lower(hex(randomblob(16))) AS id;
 """
 
 EVERY_ATTEMPT = "*"
+CLOCK_SKEW_SECONDS = 30
 
 Statement = tuple[str, Sequence[object]]
 
@@ -98,8 +101,10 @@ class Journal:
         await self._write(("DELETE FROM boots", ()), ("INSERT INTO boots VALUES (?)", (first,)))
         return iter(range(first, first + REVISIONS_AT_A_TIME))
 
-    def knows(self, key: str) -> bool:
-        return self._reader.execute("SELECT 1 FROM orders WHERE key = ?", (key,)).fetchone() is not None
+    def knows(self, key: str, time: float = 0) -> bool:
+        """A later order with the key of one that is done comes from a ledger that was restored or emptied."""
+        query = "SELECT 1 FROM orders WHERE key = ? AND (time >= ? OR body IS NOT NULL)"
+        return self._reader.execute(query, (key, time)).fetchone() is not None
 
     def knows_attempt(self, workid: str, attempt: str) -> bool:
         return self.knows(order_key(workid, AttemptPlanned.kind, attempt))
@@ -112,8 +117,10 @@ class Journal:
         ]
 
     async def record(self, key: str, heard: Heard) -> None:
+        order = (key, heard.body, heard.hop, heard.event.time.timestamp())
         await self._write(
-            ("INSERT OR IGNORE INTO orders VALUES (?, ?, ?, NULL)", (key, heard.body, heard.hop))
+            ("DELETE FROM reports WHERE answers = ?", (key,)),
+            ("INSERT OR REPLACE INTO orders VALUES (?, ?, ?, NULL, ?)", order),
         )
 
     async def note(self, key: str, notes: Notes) -> None:
@@ -150,12 +157,15 @@ class Journal:
         delete = "DELETE FROM reports WHERE workid = ? AND stored AND answers LIKE ?"
         await self._write((delete, (workid, f"{AttemptPlanned.kind} %")))
 
-    async def stop(self, workid: str, attempt: str, reason: str) -> None:
-        await self._write(("INSERT OR IGNORE INTO stops VALUES (?, ?, ?)", (workid, attempt, reason)))
+    async def stop(self, order: Event[Data], attempt: str, reason: str) -> None:
+        stop = (order.workid, attempt, reason, order.time.timestamp())
+        await self._write(("INSERT OR IGNORE INTO stops VALUES (?, ?, ?, ?)", stop))
 
-    def why_stopped(self, workid: str, attempt: str) -> str | None:
-        query = "SELECT reason FROM stops WHERE workid = ? AND attempt IN (?, ?)"
-        row = self._reader.execute(query, (workid, attempt, EVERY_ATTEMPT)).fetchone()
+    def why_stopped(self, order: Event[Data], attempt: str = EVERY_ATTEMPT) -> str | None:
+        """A stop is decided after what it stops, so one from long before is of an earlier ledger."""
+        query = "SELECT reason FROM stops WHERE workid = ? AND attempt IN (?, ?) AND time > ?"
+        since = order.time.timestamp() - CLOCK_SKEW_SECONDS
+        row = self._reader.execute(query, (order.workid, attempt, EVERY_ATTEMPT, since)).fetchone()
         return row[0] if row else None
 
     def sources(self, project: str, work: str | None) -> set[str]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 class Ticket:
     workid: str
     needs_slot: bool = False
+    can_move: bool = False
     profile: str | None = None
     concurrency: int | None = None
     called: asyncio.Event = field(default_factory=asyncio.Event)

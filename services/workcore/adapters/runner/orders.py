@@ -56,30 +56,31 @@ class Orders:
     async def hear(self, batch: list[Heard]) -> None:
         if not all(_workid(each.event) or isinstance(each.event.data, SurveyRequested) for each in batch):
             raise Hopeless("an order has no `workid`")
-        # Stops first, so that an attempt that is planned and stopped in one batch never starts.
-        for heard in sorted(batch, key=lambda each: not isinstance(each.event.data, AttemptStopping)):
+        # Stops first: a runner that returns must begin nothing that was called off while it was away.
+        for event, _, _ in batch:
+            match data := event.data:
+                case AttemptStopping():
+                    await self._stop(event, data.attempt, data.reason or "It was told to stop.")
+                case CleanupRequested() if event.workid and "workspace" in data.resources:
+                    await self._stop(event, EVERY_ATTEMPT, "The Work is over, and is being cleaned up.")
+        for heard in batch:
             order, workid = Order(heard.event, heard.hop), str(heard.event.workid)
             match data := heard.event.data:
-                case AttemptStopping():
-                    await self._stop(workid, data.attempt, data.reason or "It was told to stop.")
                 case PermissionAnswered():
                     self._answer(workid, data)
                 case SurveyRequested():
                     await self._journal.record(order.key, heard)
                     self._begin(order)
-                case _ if self._journal.knows(order.key):
+                case _ if self._journal.knows(order.key, heard.event.time.timestamp()):
                     await self._station.outbox.answer_again(order)
                 case AttemptPlanned() | DeliveryRequested() | CleanupRequested():
-                    # The key of a Work that the ledger does not know may yet be given to a new one.
-                    if isinstance(data, CleanupRequested) and "workspace" in data.resources and not data.work:
-                        await self._stop(workid, EVERY_ATTEMPT, "The Work is over, and is being cleaned up.")
                     await self._journal.record(order.key, heard)
                     self._begin(order)
 
     async def drain(self) -> None:
-        """Stop what runs. What has not begun stays in the journal for the next start."""
+        """Stop what runs. What has not begun, and can go to no other runner, waits for the next start."""
         for task, ticket in self._tasks.items():
-            if ticket is None or not ticket.called.is_set():
+            if ticket is None or not (ticket.called.is_set() or ticket.can_move):
                 task.cancel()
         for attempts in self.attempts.values():
             for attempt in attempts.values():
@@ -90,11 +91,11 @@ class Orders:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _stop(self, workid: str, which: str, reason: str) -> None:
-        for name, attempt in self.attempts.get(workid, {}).items():
+    async def _stop(self, order: Event[Data], which: str, reason: str) -> None:
+        for name, attempt in self.attempts.get(str(order.workid), {}).items():
             if which in (name, EVERY_ATTEMPT):
                 attempt.halt("stopped", reason)
-        await self._journal.stop(workid, which, reason)
+        await self._journal.stop(order, which, reason)
 
     def _answer(self, workid: str, answer: PermissionAnswered) -> None:
         """One that nobody waits for is in the attempt's `unanswered`, and comes back as a grant."""
@@ -110,14 +111,15 @@ class Orders:
             case AttemptPlanned():
                 attempt = Attempt(station, order, data)
                 ticket.needs_slot = order.notes is None and not isinstance(data.task, ShellTask)
+                ticket.can_move = data.site.workspace.remote is not None
                 if isinstance(data.task, AgentTask):
                     ticket.profile, ticket.concurrency = data.task.profile_name, data.task.profile.concurrency
-                if reason := self._journal.why_stopped(ticket.workid, data.attempt):
+                if reason := self._journal.why_stopped(order.event, data.attempt):
                     attempt.halt("stopped", reason)
                 self.attempts.setdefault(ticket.workid, {})[data.attempt] = attempt
                 self._spawn(order, ticket, partial(self._attend, attempt, ticket))
             case DeliveryRequested():
-                job = partial(deliver, station, order.event.work, data)
+                job = partial(deliver, station, order.event, data)
                 self._spawn(order, ticket, partial(self._in_turn, order, ticket, job))
             case CleanupRequested():
                 chore = partial(clean_up, station, WorkId.parse(ticket.workid), data)
@@ -162,7 +164,7 @@ class Orders:
                 ended = await carry_out(attempt)
             finally:
                 # An attempt that never started must not bring back a folder that a clean-up has removed.
-                if attempt.log.size or not self._journal.why_stopped(ticket.workid, EVERY_ATTEMPT):
+                if attempt.log.size or not self._journal.why_stopped(attempt.order.event):
                     attempt.log.close()
             await outbox.report(attempt.order, ended, final=True)
         except Exception as error:
