@@ -1,10 +1,13 @@
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
+from workcore.adapters.runner.sandboxes import toolchains
 from workcore.adapters.runner.sandboxes.bubblewrap import Bubblewrap
 from workcore.adapters.runner.sandboxes.defaults import confine, interpreter_paths, network_of
+from workcore.adapters.runner.sandboxes.layout import lay_out
 from workcore.adapters.runner.sandboxes.srt import Srt
 from workcore.contracts.config import Sandbox
 from workcore.providers.sandbox import SandboxError
@@ -152,3 +155,22 @@ def test_configured_hosts_add_to_the_harness_s_own(configured, own, default, exp
 async def test_a_privileged_port_is_refused_with_the_way_round(machine, run):
     with pytest.raises(SandboxError, match="network: open"):
         await run("true", machine.confine({"ports": [80]}))
+
+
+async def test_a_version_manager_works_outside_the_home_too(machine, run):
+    machine.put("../tools/.pyenv/shims/snake", '#!/bin/sh\ncat "$PYENV_ROOT/version"')
+    machine.put("../tools/.pyenv/version", "3.12")
+    assert await run("snake", machine.confine(path=[machine.root / "tools/.pyenv/shims"])) == "3.12"
+
+
+async def test_of_opt_only_the_packages_of_programs_on_path_are_shown(machine, run, monkeypatch):
+    assert lay_out(machine.confine()).access(Path("/opt/project")) == "hide"
+    opt = machine.root / "opt"
+    monkeypatch.setattr(toolchains, "PACKAGES", opt)
+    machine.put(opt / "browser/browser", f"#!/bin/sh\ncat {opt}/browser/data/name")
+    machine.put(opt / "browser/data/name", "works")
+    machine.link("bin/browser", opt / "browser/browser")
+    for name in ("other/.env", "app/.env", "app/venv/pyvenv.cfg", "app/venv/bin/tool"):
+        machine.put(opt / name, "SECRET")
+    confinement = machine.confine(path=["bin", opt / "app/venv/bin"])
+    assert await run(f"browser; cat {opt}/other/.env {opt}/app/.env", confinement) == "works"

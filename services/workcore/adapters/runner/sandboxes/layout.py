@@ -13,7 +13,7 @@ from workcore.providers.sandbox import Confinement, SandboxError
 
 Access = Literal["hide", "read", "write"]
 
-_LINUX = "usr bin sbin lib lib32 lib64 libx32 etc opt sys snap nix/store gnu/store"
+_LINUX = "usr bin sbin lib lib32 lib64 libx32 etc sys snap nix/store gnu/store"
 _MACOS = "usr bin sbin opt System Library Applications private/etc private/var/db private/var/select"
 SYSTEM = [Path("/", name) for name in (_MACOS if sys.platform == "darwin" else _LINUX).split()]
 

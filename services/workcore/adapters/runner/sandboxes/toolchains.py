@@ -5,10 +5,14 @@ import site
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import workcore
-from workcore.adapters.runner.sandboxes.layout import SYSTEM, within
+from workcore.adapters.runner.sandboxes.layout import SYSTEM
+
+PACKAGES = Path("/opt")
+"""Each folder there is one program's, or somebody's project."""
 
 # A folder with one of these beside its `bin` is an installation, and nobody's documents.
 _INSTALLATION = (
@@ -25,7 +29,7 @@ _INSTALLATION = (
     "Cellar",
 )
 
-# For a folder on PATH: the variable by which its programs find the rest, and that one's place under HOME.
+# For a folder on PATH: the variable by which its programs find the rest, and where that is, from above it.
 _MANAGERS = {
     ".cargo/bin": ("RUSTUP_HOME", ".rustup"),
     ".pyenv/bin": ("PYENV_ROOT", ".pyenv"),
@@ -33,7 +37,7 @@ _MANAGERS = {
     ".rbenv/shims": ("RBENV_ROOT", ".rbenv"),
     ".nodenv/shims": ("NODENV_ROOT", ".nodenv"),
     ".asdf/shims": ("ASDF_DATA_DIR", ".asdf"),
-    "mise/shims": ("MISE_DATA_DIR", ".local/share/mise"),
+    "mise/shims": ("MISE_DATA_DIR", "mise"),
     ".volta/bin": ("VOLTA_HOME", ".volta"),
 }
 _HOMES = ("JAVA_HOME", "GOROOT", "DOTNET_ROOT", *(variable for variable, _ in _MANAGERS.values()))
@@ -60,7 +64,7 @@ def toolchains(path: str, environ: Mapping[str, str], home: Path, private: Seque
     env = {name: environ[name] for name in (*_HOMES, *_VERSIONS) if name in environ}
     for folder in folders:
         if manager := _MANAGERS.get("/".join(folder.parts[-2:])):
-            env.setdefault(manager[0], str(home / manager[1]))
+            env.setdefault(manager[0], str(folder.parent.parent / manager[1]))
     read = [Path(env[name]) for name in _HOMES if name in env]
     if home / ".local/bin" in folders:
         read += (home / ".local/lib").glob("python3*")
@@ -92,22 +96,38 @@ def _needed_by(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """A folder of programs, its installation, and whatever its links lead to."""
     real = folder.resolve()
     yield folder
-    if real in seen or real in (Path("/usr/bin"), Path("/usr/sbin")) or not os.access(real, os.R_OK):
+    if real in seen or not os.access(real, os.R_OK):
         return
     seen.add(real)
     yield from _installation(folder)
-    for link in real.iterdir():
-        if link.is_symlink() and os.path.isfile(link) and os.access(link, os.X_OK):  # noqa: PTH113
-            target = link.resolve()
-            if within(target, [real, *SYSTEM]):
-                continue
-            yield from program_paths(link)
-            # A tool in its own virtual environment links on to an interpreter.
-            if (target.parent.parent / "pyvenv.cfg").exists():
-                yield from _needed_by(target.parent, seen)
+    for link, target in _links_out_of(real):
+        yield from program_paths(link)
+        # A tool in its own virtual environment links on to an interpreter.
+        if (target.parent.parent / "pyvenv.cfg").exists():
+            yield from _needed_by(target.parent, seen)
+
+
+@lru_cache(maxsize=256)
+def _links_in(folder: Path, _changed_at: int) -> list[Path]:
+    """Those to anything but a neighbour. Kept until the folder changes, as `/usr/bin` holds thousands."""
+    return [link for link in folder.iterdir() if link.is_symlink() and link.readlink().parent != Path()]
+
+
+def _links_out_of(folder: Path) -> Iterator[tuple[Path, Path]]:
+    shown = tuple(f"{each}/" for each in (folder, *SYSTEM))
+    for link in _links_in(folder, folder.stat().st_mtime_ns):
+        target = os.path.realpath(link)
+        if not target.startswith(shown) and os.path.isfile(target) and os.access(target, os.X_OK):  # noqa: PTH113
+            yield link, Path(target)
 
 
 def _installation(folder: Path) -> list[Path]:
+    if folder.is_relative_to(PACKAGES) and folder != PACKAGES:
+        package = PACKAGES / folder.relative_to(PACKAGES).parts[0]
+        # Beside its environment, an application that is deployed there keeps its code and settings.
+        deployed = (folder.parent / "pyvenv.cfg").exists() or "node_modules" in folder.parts
+        if not (deployed or (package / ".git").exists()):
+            return [package]
     prefix = folder.parent
     if folder.name == ".bin" and prefix.name == "node_modules":
         return [prefix]
