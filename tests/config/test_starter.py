@@ -59,3 +59,33 @@ def test_usable_harnesses_and_an_ignored_env_file_are_proposed(proposed):
     config = proposed({".gitignore": ".env"}, ["codex", "claude"])
     assert [profile.harness for profile in config.profiles.values()] == ["codex", "claude"]
     assert config.workspace.copies == [".env"]
+
+
+def test_each_project_of_a_monorepo_is_set_up_and_checked_in_its_own_folder(proposed):
+    config = proposed(
+        {
+            "pyproject.toml": "[tool.ruff]",
+            "services/my api/pyproject.toml": "[project]",
+            "services/my api/tests/test_a.py": "",
+            "web/package.json": NODE["package.json"],
+            "web/packages/member/package.json": NODE["package.json"],
+            "examples/demo/go.mod": "",
+        }
+    )
+    assert list(config.checks) == ["services-my-api-pytest", "web-npm"]
+    assert config.checks["web-npm"].run == "cd web && npm test"
+    assert config.setup.run.startswith("(cd 'services/my api' && export PATH=")
+    assert config.setup.run.endswith("pytest) && (cd web && npm install --no-package-lock)")
+
+
+def test_the_ports_of_local_databases_are_offered_and_not_opened(tmp_path):
+    root = make_repository(tmp_path / "app", {".gitignore": ".env\nnode_modules", "api/app.py": ""})
+    (root / "node_modules/package").mkdir(parents=True)
+    (root / "node_modules/package/.env").write_text("A=mysql://localhost")
+    (root / "api/.env").write_text(
+        "A=postgresql+psycopg://app:pw@localhost/app\nB=redis://127.0.0.1:6380\n"
+        "C=mysql://localhost.example.com\n# D=mongodb://localhost\n"
+    )
+    text = starter(root, [])
+    assert 'copy: ["api/.env"]' in text
+    assert "# sandbox: {ports: [5432, 6380]}" in text

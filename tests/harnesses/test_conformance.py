@@ -43,10 +43,10 @@ class TestClaude(HarnessConformance):
         assert [each.name for each in rig.around.login.rglob("*") if each.is_file()] == [".credentials.json"]
 
     @pytest.mark.long
-    async def test_native_settings_can_offer_a_full_model_name(self, rig, model):
+    @pytest.mark.parametrize("name", ["claude-opus-4-1", "claude-haiku-4-5-20251001", "claude-opus-99"])
+    async def test_a_full_model_id_reaches_the_vendor_as_written(self, rig, model, name):
         model.then(r.verdict("pass"))
-        name = "claude-sonnet-4-5"
-        ending = await rig.attempt(keys={"model": name, "native": {"model": name}})
+        ending = await rig.attempt(keys={"model": name})
         assert (ending.outcome, [each.model for each in model.requests]) == ("passed", [name]), ending.reason
 
     async def test_the_repository_cannot_switch_a_guard_off(self, rig, model):

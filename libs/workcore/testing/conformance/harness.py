@@ -189,7 +189,9 @@ class HarnessConformance:
         assert "The first prompt." in model.requests[-1].text
         assert "The old verdict" not in third.reply
         self._assert_spent(third, calls=1)
-        assert third.usage.usd == pytest.approx(first.usage.usd)
+        # The first can also have paid for the session's title.
+        assert (third.usage.usd is None) == (first.usage.usd is None)
+        assert (third.usage.usd or 0) <= (first.usage.usd or 0) * 1.001
 
     async def test_an_unknown_session_is_refused(self, rig: Rig, model: ScriptedModel) -> None:
         gone = Session(

@@ -67,12 +67,14 @@ class Conversation:
             tasks = [talk, stopping, stuck, asyncio.create_task(wire.exited())]
             try:
                 await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                if stuck.done():
+                    raise stuck.result()
                 if talk.done():
                     return self._concluded(talk.result())
                 if stopping.done():
                     await self._cancel(agent, talk)
                     return self.stopped()
-                raise stuck.result() if stuck.done() else ConnectionError()
+                raise ConnectionError
             except asyncio.CancelledError:
                 await self._cancel(agent, talk)
                 raise

@@ -19,6 +19,10 @@ from workcore.providers.harness import Launch
 RETRY_SECONDS = 20.0
 """How long a harness may retry a failed model call in silence, before the next profile gets its turn."""
 
+MAX_OPEN_REQUESTS = 64
+MAX_DENIALS = 100
+"""An attempt ends past either: time limits pause for a request, and so would never end it."""
+
 _WORK = ("agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "plan")
 
 
@@ -30,6 +34,7 @@ class Hearing:
         self._mask = mask
         self._prompted = False
         self._questions: set[asyncio.Task[bool]] = set()
+        self._denials = 0
         self._retrying: asyncio.TimerHandle | None = None
         self._stuck: asyncio.Queue[Failure] = asyncio.Queue()
         self.transcript = Transcript(listener, mask)
@@ -51,7 +56,7 @@ class Hearing:
             question.cancel()
 
     async def stuck(self) -> Failure:
-        """Wait until a model call has failed, and nothing has come of retrying it."""
+        """Wait until nothing has come of retrying a model call, or the agent asks without end."""
         return await self._stuck.get()
 
     def stray(self, line: str) -> None:
@@ -97,9 +102,15 @@ class Hearing:
             self.transcript.hear(update)
 
     async def _permit(self, request: PermissionRequest) -> JsonValue:
-        action = action_of(self.transcript.whole(request.tool_call), self._mask)
+        if len(self._questions) >= MAX_OPEN_REQUESTS:
+            self._give_up(f"the agent had more than {MAX_OPEN_REQUESTS} requests for permission open at once")
+        if self._denials >= MAX_DENIALS:
+            self._give_up(f"the agent went on asking for permission after {MAX_DENIALS} denials")
         if self.cancelling:
             return answer([], allowed=False)
+        action = action_of(self.transcript.whole(request.tool_call), self._mask)
+        if self._gate.is_free(action):
+            return answer(request.options, allowed=True)
         question = asyncio.create_task(self._gate.allows(action))
         self._questions.add(question)
         try:
@@ -111,5 +122,11 @@ class Hearing:
             return answer([], allowed=False)
         if not question.result():
             self.denied = True
+            self._denials += 1
             self.transcript.note(f"> denied: {action.title}")
         return answer(request.options, question.result())
+
+    def _give_up(self, reason: str) -> None:
+        if not self.cancelling:
+            self._stuck.put_nowait(Failure("provider_error", reason))
+            self.cancel()

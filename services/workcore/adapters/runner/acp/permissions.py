@@ -61,6 +61,9 @@ class Gate:
         self._ask = ask
         self._refused: set[str] = set()
 
+    def is_free(self, action: Action) -> bool:
+        return self._intent.get(action.kind, "allow") == "allow"
+
     async def allows(self, action: Action) -> bool:
         """A yes counts once. A no stands for the attempt, so that an agent cannot nag."""
         intent = self._intent.get(action.kind, "allow")

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from workcore.adapters.runner.harnesses.preset import SHELL, Order, Preset, Settings, Setup, merged
+from workcore.adapters.runner.harnesses.preset import SHELL, Order, Preset, Settings, Setup, merged, naming
 from workcore.contracts.config import Profile, ToolKind
 from workcore.providers.harness import Dialect, Login, Package
 
@@ -23,6 +23,9 @@ _WAYS_ROUND = [
     "Agent",
     "Workflow",
 ]
+
+# With the prefixes that Bedrock gives them.
+_IDS = r"([a-z]+\.)*claude-"
 
 # Keeps the tokens apart from settings and sessions, so that Works share nothing else.
 _TOKENS = "CLAUDE_SECURESTORAGE_CONFIG_DIR"
@@ -50,6 +53,8 @@ class Claude(Preset):
         env = {
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            # Or an older model is replaced by the newest of its family.
+            "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
             # About fifteen seconds. The default takes three minutes, even with a wrong key.
             "CLAUDE_CODE_MAX_RETRIES": "5",
             # Without it, root may not bypass permissions.
@@ -57,7 +62,9 @@ class Claude(Preset):
         }
         if order.login:
             env[_TOKENS] = str(order.login.parent)
-        settings = merged({"autoMemoryEnabled": False}, order.profile.native)
+        settings = merged(
+            {"autoMemoryEnabled": False}, order.profile.native, naming(order.profile.model, _IDS)
+        )
         return Setup(
             mode="default" if order.guarded else "bypassPermissions",
             env=env,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from workcore.adapters.runner.harnesses.preset import SHELL, Order, Preset, Settings, Setup, merged
+from workcore.adapters.runner.harnesses.preset import SHELL, Order, Preset, Settings, Setup, merged, naming
 from workcore.providers.harness import Dialect, Login, Package
 
 _DEFAULTS: Settings = {
@@ -15,6 +15,8 @@ _DEFAULTS: Settings = {
     # A snapshot of the shell would write the environment, and so the key, to the home.
     "features": {"plugins": False, "shell_snapshot": False},
 }
+
+_IDS = r"gpt-|codex-|o\d"
 
 # It asks only in the modes that use its own sandbox, which cannot start inside one that forbids nesting.
 ESCALATE = "Your own sandbox may not start here. Request escalated permissions for each command.\n\n"
@@ -42,7 +44,7 @@ class Codex(Preset):
     def setup(self, order: Order) -> Setup:
         store: Settings = {"cli_auth_credentials_store": "file" if order.login else "ephemeral"}
         url: Settings = {"openai_base_url": base} if (base := order.env.get("OPENAI_BASE_URL")) else {}
-        config = merged(_DEFAULTS, url, order.profile.native, store)
+        config = merged(_DEFAULTS, url, order.profile.native, naming(order.profile.model, _IDS), store)
         files: dict[str, str | Path] = {".codex/config.toml": "\n".join(_pairs(config))}
         if order.login:
             # Codex rewrites the file in place, so all attempts share its single-use refresh token.

@@ -48,7 +48,7 @@ class AnyCommand:
             argv=profile.command,
             env=equipment.plain_env(profile),
             hosts=equipment.mcp_hosts(profile),
-            read=equipment.skill_folders(profile),
+            read=[*equipment.skill_folders(profile), *equipment.named_files(profile)],
             mode=None if mode is None else str(mode),
             model=profile.model,
             mcp=profile.mcp,

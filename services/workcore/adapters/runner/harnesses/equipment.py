@@ -1,8 +1,11 @@
 """What every harness does alike with a profile's environment, instructions, skills and MCP servers."""
 
+import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from workcore.adapters.runner.sandboxes.layout import SYSTEM, within
+from workcore.adapters.runner.sandboxes.toolchains import program_paths
 from workcore.contracts.capabilities import Capability
 from workcore.contracts.config import Profile
 from workcore.providers.harness import Unlaunchable
@@ -32,6 +35,17 @@ def skill_folders(profile: Profile) -> list[Path]:
         if not (folder / "SKILL.md").is_file():
             raise Unlaunchable(f"the skill {folder} has no SKILL.md; add one, or take it out of `skills:`")
     return folders
+
+
+def named_files(profile: Profile) -> list[Path]:
+    """Those in its own commands, which could not start unless the sandbox showed them."""
+    paths = []
+    for command in filter(None, [profile.command, *(each.command for each in profile.mcp.values())]):
+        for place, word in enumerate(command):
+            # Not Path.is_file, which raises for a word that is too long to be a path.
+            if word.startswith("/") and os.path.isfile(word) and not within(Path(word), SYSTEM):  # noqa: PTH113
+                paths += [Path(word)] if place else program_paths(Path(word))
+    return paths
 
 
 def preamble(profile: Profile) -> str:

@@ -61,6 +61,11 @@ def merged(*layers: Settings) -> Settings:
     return result
 
 
+def naming(model: str | None, vendors_ids: str) -> Settings:
+    """A harness lists a few models, and offers any other of its vendor's once its settings name it."""
+    return {"model": model} if model and re.match(vendors_ids, model) else {}
+
+
 def endpoints(settings: Mapping[str, object]) -> Iterator[tuple[str, str]]:
     """Each base URL with its key, which all harnesses spell alike: `base_url`, `baseURL`, `X_BASE_URL`."""
     for key, value in settings.items():
@@ -159,7 +164,7 @@ class Preset(ABC):
                 *(equipment.host_of(url, name) for name, url in overrides if "{" not in url),
                 *equipment.mcp_hosts(profile),
             ],
-            read=[*copy.files, *equipment.skill_folders(profile)],
+            read=[*copy.files, *equipment.skill_folders(profile), *equipment.named_files(profile)],
             write=[*setup.write, *(each for each in setup.files.values() if isinstance(each, Path))],
             mode=setup.mode,
             model=profile.model,
