@@ -57,6 +57,15 @@ class Presence:
             self._programs = found
             return bool(changed)
 
+    def doubt(self, wanted: set[str | None]) -> None:
+        """A remedy may have been applied, so probe again what is wanted and broken. None is the default."""
+        broken = {
+            name for name in self.probed.keys() - {"external"} if not self.can(name, Can.WRITE_CONFINED)
+        }
+        defaults = self.probed.keys() & {"bubblewrap", "srt"}
+        for name in broken & (wanted | defaults if None in wanted and defaults <= broken else wanted):
+            self._programs.pop(name, None)
+
     def can(self, sandbox: str, name: Can) -> bool:
         found = self.probed[sandbox].capabilities
         return any(each.name == name and each.support != "unsupported" for each in found)

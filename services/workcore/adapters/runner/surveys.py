@@ -52,6 +52,8 @@ class Surveyor:
         )
 
     async def answer(self, subjects: list[Subject], asked: Event[Data]) -> None:
+        sections = [launched.sandbox for each in subjects if (launched := each.profile or each.command)]
+        self._presence.doubt({each.provider or ("container" if each.image else None) for each in sections})
         if await self._presence.probe():
             await self._presence.report()
         for subject in subjects:
