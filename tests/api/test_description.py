@@ -19,10 +19,11 @@ def test_the_gateway_answers_as_it_is_described(team, tmp_path, examples):
     # In a space without a runner, and as no owner: so no generated repository or address is ever used.
     team.found(space := f"fuzzed-{examples}")
     team.member("eve", space).start(Request(key="known", objective="Wait"))
+    (description := tmp_path / "openapi.json").write_bytes(team.http().get("/openapi.json").content)
     program = Path(sys.executable).with_name("schemathesis")
     options = [f"--max-examples={examples}", "--phases=fuzzing" + (",coverage" if examples > 3 else "")]
     done = subprocess.run(
-        [program, "--no-color", f"--config-file={SETTINGS}", "run", f"{team.url}/openapi.json", *options],
+        [program, "--no-color", f"--config-file={SETTINGS}", "run", description, f"--url={team.url}", *options],
         env={"PATH": os.defpath, "HOME": str(tmp_path), "TOKEN": team.token("ada", space), "SPACE": space},
         cwd=tmp_path,
         capture_output=True,

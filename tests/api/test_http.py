@@ -65,7 +65,9 @@ def test_the_stream_resumes_after_a_cursor_on_any_gateway(team):
     ):
         answer = http.get("/v1/events", **options)
         assert answer.headers["content-type"].startswith("text/event-stream")
-        assert [line[4:] for line in answer.text.split("\n") if line.startswith("id: ")][: len(rest)] == rest
+        resumed = [line[4:] for line in answer.text.split("\n") if line.startswith("id: ")]
+        # Besides these, it may bring newer events, and repeats that the first response hid.
+        assert [each for each in resumed if each in dict(whole)] == rest
 
 
 def test_a_followed_stream_brings_new_events_and_a_time_skips_older_ones(team):

@@ -59,7 +59,7 @@ def config(**keys):
 
 
 class Team:
-    """The spaces `acme` and `rival` have the same members, and each a project `app`. Only acme has runners."""
+    """Spaces `acme` and `rival` have the same members, and each a project `app`. Only acme has runners."""
 
     def __init__(self, folder, nats, database_url, held, portal):
         self.folder, self.nats, self.database_url = folder, nats, database_url
