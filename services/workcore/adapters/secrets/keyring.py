@@ -18,8 +18,8 @@ def read(locator: str, _environ: Mapping[str, str], /) -> str:
     # Backends let their own libraries' errors through.
     except Exception as error:
         raise SecretUnavailable(
-            f"the keyring did not answer ({type(error).__name__}); unlock it, or where there is none, "
-            "use an env: or file: secret"
+            f"the keyring did not answer ({type(error).__name__}); unlock it, and run `workcore down` if the "
+            "stack began in another session; where there is none, use an env: or file: secret"
         ) from None
     if value is None:
         raise SecretUnavailable(f"the keyring has no such entry; run `keyring set {service} {user}`")
