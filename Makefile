@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-harnesses test-engines test-deploy chaos lint schemas constraints bench programs
+.PHONY: help demo test test-harnesses test-engines test-deployment chaos lint schemas constraints bench programs
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -25,6 +25,9 @@ test-engines: programs .venv/.dev ## Test all three workflow engines; needs Temp
 	.tools/prefect/venv/bin/python -m pip install --quiet --editable ".[prefect]"
 	$(BIN)/mypy --python-executable .tools/prefect/venv/bin/python --follow-imports silent libs/workcore/flows/prefect.py
 	WORKCORE_TEST_NO_SKIPS=1 $(BIN)/pytest tests/engines tests/plugins
+
+test-deployment: programs .venv/.dev ## Lose NATS's leader, restore a dump, and fuzz the API at length
+	$(BIN)/pytest -m long tests/deploy tests/api
 
 chaos: programs .venv/.dev ## Kill, pause and wipe things under 1,000 Works, and check that nothing is lost
 	$(BIN)/python -m tests.chaos --seed $(or $(SEED),1) --works $(or $(WORKS),1000)
