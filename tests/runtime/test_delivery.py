@@ -136,3 +136,11 @@ async def test_a_nul_in_somebodys_words_is_no_bad_event(settings, audience, text
         await host.bus.post([altered(tick(), data={"reason": text})])
         await until(lambda: len(rows(settings, "SELECT FROM correlation.history")) == 2)
     assert rows(settings, "SELECT FROM correlation.dead_letters") == []
+
+
+async def test_nobody_can_have_an_event_dropped_by_taking_its_id_first(settings, audience):
+    cause = tick()
+    async with hosting([counting, audience.serve], settings) as host:
+        await host.bus.jetstream.publish("workcore.dead.other", b"", headers={"Nats-Msg-Id": cause.id})
+        await host.bus.publish(cause)
+        assert numbers(await audience.counts(1)) == [1]

@@ -4,6 +4,7 @@ nats-py's `publish_async` starts a task per message and turns a cancellation int
 """
 
 import asyncio
+import hashlib
 import itertools
 from collections.abc import Iterable
 from typing import Self
@@ -27,6 +28,8 @@ class Publisher:
     def __init__(self, nats: Client) -> None:
         self._nats = nats
         self._inbox = nats.new_inbox()
+        login = nats.connected_url.password if nats.connected_url else None
+        self._key = hashlib.sha256((login or "").encode()).digest()
         self._numbers = itertools.count()
         self._awaited: dict[str, asyncio.Future[bytes]] = {}
 
@@ -42,7 +45,7 @@ class Publisher:
             for letter in letters:
                 reply = f"{self._inbox}.{next(self._numbers)}"
                 receipts[reply] = self._awaited[reply] = asyncio.Future()
-                await self._nats.publish(letter.subject, letter.body, reply, _headers(letter))
+                await self._nats.publish(letter.subject, letter.body, reply, self._headers(letter))
             if receipts:
                 async with asyncio.timeout(TIMEOUT_SECONDS):
                     for receipt in receipts.values():
@@ -58,11 +61,13 @@ class Publisher:
         if receipt is not None and not receipt.done():
             receipt.set_result(message.data)
 
-
-def _headers(letter: Letter) -> dict[str, str]:
-    headers = {"Content-Type": CONTENT_TYPE}
-    if letter.id:
-        headers["Nats-Msg-Id"] = letter.id
-    if letter.hop:
-        headers["traceparent"] = letter.hop
-    return headers
+    def _headers(self, letter: Letter) -> dict[str, str]:
+        headers = {"Content-Type": CONTENT_TYPE}
+        if letter.id:
+            # JetStream drops a repeated id on any subject. Keyed by the login, a runner cannot take
+            # the id of a decision that is still to come.
+            keyed = hashlib.blake2b(letter.id.encode(), key=self._key, digest_size=16)
+            headers["Nats-Msg-Id"] = keyed.hexdigest()
+        if letter.hop:
+            headers["traceparent"] = letter.hop
+        return headers
