@@ -17,7 +17,7 @@ from workcore.contracts.workstate import WorkState
 from workcore.gateway.problems import in_words
 from workcore.gateway.protocols import progress, talk
 from workcore.gateway.protocols.progress import Need, Step
-from workcore.gateway.protocols.works import Works, checking
+from workcore.gateway.protocols.works import Works, checking, is_address
 
 
 class Decision(Model):
@@ -74,16 +74,18 @@ class Run:
     async def _hear(self) -> talk.Turn:
         asked = self._asked
         said = [each for each in asked.messages if isinstance(each, core.UserMessage)]
-        if not (said or self._choices.get("key")):
-            raise Refused(
-                422, "Send the objective as a user's message, or name a Work in `forwardedProps.key`."
-            )
-        # Every run brings the whole conversation, so its first message finds the Work again.
-        key = str(self._choices.get("key") or mint_key(_text(said[0]), asked.thread_id))
+        key = str(self._choices.get("key") or "")
+        if not key and said:
+            # Every run brings the whole conversation, so its first message finds the Work again.
+            key = mint_key(first := _text(said[0]), asked.thread_id)
+            if is_address(first):
+                joined = await talk.tell(self._works, None, first, digest(key), self._choices)
+                key, said = joined.work.key, said[1:]
+        if not key:
+            raise Refused(422, "Send the objective as a message, or name a Work in `forwardedProps.key`.")
         before = await self._works.work(key) if asked.resume else None
         for entry in asked.resume or ():
             await self._resume(key, entry)
-        # A run that ends with no new message only follows.
         text, once = "/follow", None
         if said and said[-1] is asked.messages[-1]:
             text, once = _text(said[-1]), digest(key, asked.thread_id, said[-1].id)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from workcore.client import Refused
 from workcore.contracts.events.requests import Request, Steering
 from workcore.contracts.workstate import WorkState
-from workcore.gateway.protocols.works import Works, checking
+from workcore.gateway.protocols.works import Works, checking, is_address
 
 CHOICES = ("project", "flow", "base", "profile", "acceptance")
 """What a protocol's own metadata may add to the objective."""
@@ -70,20 +70,16 @@ async def tell(
     before = await works.find(key) if key else None
     if before:
         # A client that lost its connection sends its objective again.
-        return await steer(
-            works, before, None if text.strip() == before.objective.text else steering_of(text), once
-        )
+        repeated = text.strip() in (before.objective.text, before.objective.url)
+        if steering := None if repeated else steering_of(text):
+            await works.steer(before.key, steering, once)
+        return Turn(before, await works.work(before.key))
     if name := command_in(text):
         raise Refused(404, f"There is no Work to `/{name}` yet; first say what to achieve.")
     chosen = {name: choices[name] for name in CHOICES if name in choices}
     with checking():
-        request = Request.model_validate({"objective": text, "key": key, **chosen})
+        request = Request.model_validate(
+            {"objective": text, "key": None if is_address(text) else key, **chosen}
+        )
     answer = await works.start(request, once)
     return Turn(None, await works.work(str(answer.key)), answer.reason)
-
-
-async def steer(works: Works, work: WorkState, steering: Steering | None, once: str | None = None) -> Turn:
-    if steering is None:
-        return Turn(work, work)
-    await works.steer(work.key, steering, once)
-    return Turn(work, await works.work(work.key))

@@ -1,5 +1,6 @@
 """The client, for code that must not block."""
 
+import re
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -26,7 +27,8 @@ class Works(ABC):
         """Blocks, as do `open` and `send`. The question must be safe to repeat."""
 
     def open(self, request: Request, once: str) -> Answer:
-        return self.call(lambda client: client.start(request, once))
+        start = Client.start_issue if is_address(request.objective) else Client.start
+        return self.call(lambda client: start(client, request, once))
 
     def send(self, key: str, steering: Steering, once: str) -> Answer:
         return self.call(lambda client: client.steer(key, steering, once))
@@ -62,6 +64,11 @@ class Works(ABC):
             while not work.finished:
                 work = await self.later(work)
         return answer
+
+
+def is_address(objective: str) -> bool:
+    """An objective that is nothing but an address names an issue, whose Work has the issue's own key."""
+    return re.fullmatch(r"https?://\S+", objective.strip()) is not None
 
 
 async def aside(call: Callable[[], Result]) -> Result:
