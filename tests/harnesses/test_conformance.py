@@ -121,3 +121,10 @@ class TestHermes(HarnessConformance):
     preset = "hermes"
     other_model = ("custom:other", "other")
     native = ({"agent": {"environment_hint": "Speak Faroese."}}, "Faroese")
+
+    async def test_its_pinned_copy_can_speak_to_anthropic(self, rig, model):
+        model.then(r.verdict("pass"))
+        rig.entry["native"] = {"model": {"base_url": model.url, "context_length": 200_000}}
+        rig.entry["env"] = {"ANTHROPIC_API_KEY": rig.key, "ANTHROPIC_BASE_URL": model.url}
+        ending = await rig.attempt(keys={"model": "anthropic:claude-sonnet-4-5"})
+        assert ending.outcome == "passed", ending.reason
