@@ -19,7 +19,6 @@ x-environment: &environment
 x-service: &service
   <<: *image
   environment: *environment
-  init: true
   restart: unless-stopped
   depends_on:
     migrate: {condition: service_completed_successfully}
@@ -38,7 +37,7 @@ x-nats: &nats
   depends_on:
     credentials: {condition: service_completed_successfully}
   healthcheck:
-    test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
+    test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz?js-server-only=true"]
     interval: 10s
     start_period: 60s
 

@@ -8,13 +8,14 @@ RUN python -m venv /opt/workcore \
 
 FROM python:3.11-slim-bookworm AS base
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends curl \
+    && apt-get install -y --no-install-recommends curl tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --create-home workcore \
     && install -d -o workcore -g workcore -m 700 /var/lib/workcore
 COPY --from=build /opt/workcore /opt/workcore
 ENV PATH=/opt/workcore/bin:$PATH WORKCORE_HOME=/var/lib/workcore
-ENTRYPOINT ["workcore"]
+# Each sandbox leaves a process for the first one to reap.
+ENTRYPOINT ["tini", "--", "workcore"]
 
 FROM node:22-bookworm-slim AS node
 

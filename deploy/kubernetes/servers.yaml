@@ -59,7 +59,7 @@ spec:
           image: nats:2.11-alpine
           args: [--name=$(POD), --config=/run/workcore/server.conf, --store_dir=/data, --http_port=8222]
           env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]
-          readinessProbe: {httpGet: {path: /healthz, port: 8222}}
+          readinessProbe: {httpGet: {path: "/healthz?js-server-only=true", port: 8222}}
           volumeMounts:
             - {name: credentials, mountPath: /run/workcore, readOnly: true}
             - {name: data, mountPath: /data}

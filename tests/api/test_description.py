@@ -23,7 +23,15 @@ def test_the_gateway_answers_as_it_is_described(team, tmp_path, examples):
     program = Path(sys.executable).with_name("schemathesis")
     options = [f"--max-examples={examples}", "--phases=fuzzing" + (",coverage" if examples > 3 else "")]
     done = subprocess.run(
-        [program, "--no-color", f"--config-file={SETTINGS}", "run", description, f"--url={team.url}", *options],
+        [
+            program,
+            "--no-color",
+            f"--config-file={SETTINGS}",
+            "run",
+            description,
+            f"--url={team.url}",
+            *options,
+        ],
         env={"PATH": os.defpath, "HOME": str(tmp_path), "TOKEN": team.token("ada", space), "SPACE": space},
         cwd=tmp_path,
         capture_output=True,

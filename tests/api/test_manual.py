@@ -31,5 +31,7 @@ def test_the_example_of_a_bots_request_opens_one_work_however_often_it_is_sent(t
 def test_the_catalogue_and_the_envelope_are_those_of_the_contracts():
     page, _, catalogue = (DOCS / "events.md").read_text().partition("## The catalogue")
     summaries = {kind: " ".join(data.__doc__.split("\n\n")[0].split()) for kind, data in CATALOGUE.items()}
-    assert catalogue.strip().splitlines()[2:] == [f"| `{kind}` | {text} |" for kind, text in summaries.items()]
+    assert catalogue.strip().splitlines()[2:] == [
+        f"| `{kind}` | {text} |" for kind, text in summaries.items()
+    ]
     assert all(f"`{name}`" in page for name in Event.model_fields.keys() - {"specversion", "datacontenttype"})

@@ -77,7 +77,11 @@ async def test_the_gateway_nats_and_postgres_all_speak_verified_tls(tmp_path, mo
         settings = Settings(
             database_url=database_url,
             nats_url=nats.url.replace("nats://", "tls://"),
-            nats_ca=ca, nats_certificate=cert, nats_key=key, tls_certificate=cert, tls_key=key,
+            nats_ca=ca,
+            nats_certificate=cert,
+            nats_key=key,
+            tls_certificate=cert,
+            tls_key=key,
             port=0,
             owner_token="the-owner",
         )

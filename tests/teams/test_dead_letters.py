@@ -52,7 +52,8 @@ def test_what_a_runner_calls_a_dead_letter_is_never_published_in_the_services_na
     claimed = {"Subject": "workcore.events.work.closed.rival.kernel", "Reason": "Replay me"}
     publish(team, "runner-acme-spare", "workcore.dead.runner-acme-spare", b"{}", claimed)
     [letter] = letters_of(team.owner, "runner-acme-spare")
-    assert team.member("ada", "rival").dead_letters() == []
+    rival = team.member("ada", "rival")
+    assert (rival.dead_letters(), rival.overview().dead_letters) == ([], 0)
     with pytest.raises(Refused, match="runner wrote this"):
         team.owner.replay(letter.id)
     team.owner.discard(letter.id)

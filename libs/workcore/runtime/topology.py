@@ -10,6 +10,8 @@ from workcore.contracts.envelope import ALL_EVENTS, orders_for
 
 STREAM = "WORKCORE"
 RETENTION_DAYS = 7
+MAX_STORE_BYTES = 2**50
+"""The disk is the limit. Left to itself, NATS caps its store by what is free when it starts."""
 ACK_WAIT_SECONDS = 5
 """How long a killed process keeps its events from the others. A live one extends it."""
 

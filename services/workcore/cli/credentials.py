@@ -100,7 +100,10 @@ def credentials(
 
 def _server(servers: list[str], route_password: str) -> str:
     """For NATS 2.10 and later. Each server takes its name and its store from the command line."""
-    config: dict[str, JsonValue] = {"jetstream": {"sync_interval": "always"}}
+    from workcore.runtime.topology import MAX_STORE_BYTES
+
+    jetstream: JsonValue = {"max_file_store": MAX_STORE_BYTES, "sync_interval": "always"}
+    config: dict[str, JsonValue] = {"jetstream": jetstream}
     if len(servers) > 1:
         hosts = [urlsplit(each).hostname for each in servers]
         config["cluster"] = {

@@ -20,7 +20,7 @@ from workcore.providers.tools import Tools
 from workcore.runtime.migrations import create_roles
 
 LEDGER, RUNNER = "ledger.dump", "runner"
-LEFT_OUT = ("workspaces", "homes", "caches", "logins", "lock")
+LEFT_OUT = ("workspaces", "homes", "caches", "greetings", "logins", "lock")
 
 
 class Unusable(Exception):

@@ -10,7 +10,7 @@ from workcore.embedded import files
 from workcore.embedded.errors import MissingPrograms
 from workcore.embedded.programs import find_nats
 from workcore.embedded.server import Server
-from workcore.runtime import logins
+from workcore.runtime import logins, topology
 
 
 class Nats(Server):
@@ -32,7 +32,7 @@ class Nats(Server):
         if (nats := find_nats(self._tools)) is None:
             raise MissingPrograms([self.name])
         self.data.mkdir(exist_ok=True)
-        jetstream = {"store_dir": "."}
+        jetstream = {"store_dir": ".", "max_file_store": topology.MAX_STORE_BYTES}
         if self._durable and nats.version >= (2, 10):
             jetstream["sync_interval"] = "always"
         config = {

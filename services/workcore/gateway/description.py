@@ -3,6 +3,7 @@
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.routing import compile_path
 
 from workcore.contracts.views import Problem
 
@@ -35,6 +36,13 @@ def describe_failures(app: FastAPI) -> None:
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
+
+
+def methods_at(app: FastAPI, path: str) -> list[str]:
+    described = (
+        methods for each, methods in app.openapi()["paths"].items() if compile_path(each)[0].match(path)
+    )
+    return [method.upper() for method in next(described, ())]
 
 
 def taking(media_type: str, schema: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 
 from workcore.contracts.base import clean
 from workcore.contracts.views import Problem
-from workcore.gateway.description import PROBLEM_TYPE, describe_failures
+from workcore.gateway.description import PROBLEM_TYPE, describe_failures, methods_at
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -34,7 +34,12 @@ def explain_failures(app: FastAPI) -> None:
     describe_failures(app)
 
     @app.exception_handler(HTTPException)
-    def refused(_: Request, error: HTTPException) -> Response:
+    def refused(request: Request, error: HTTPException) -> Response:
+        # Starlette names only the methods of the first route with this path.
+        if error.status_code == 405 and (allowed := ", ".join(methods_at(app, request.scope["path"]))):
+            return problem(
+                405, f"This path does not take {request.method}; use {allowed}.", {"Allow": allowed}
+            )
         return problem(error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)

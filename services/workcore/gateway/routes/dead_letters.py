@@ -4,7 +4,7 @@ from typing import Annotated
 from uuid import UUID
 
 from fastapi import APIRouter, HTTPException, Query
-from sqlalchemy import ColumnElement, Uuid, column, or_, select, table
+from sqlalchemy import ColumnElement, Uuid, column, func, or_, select, table
 
 from workcore.contracts.members import OWNER
 from workcore.contracts.views import DeadLetter
@@ -42,6 +42,11 @@ async def replay_dead_letter(letter: UUID, caller: Admin, parts: Parts) -> None:
 @router.delete("/{letter}", status_code=204)
 async def discard_dead_letter(letter: UUID, caller: Admin, parts: Parts) -> None:
     await _settle("discard", letter, caller, parts)
+
+
+async def count(caller: Caller, parts: Gateway) -> int:
+    [(kept,)] = await parts.views.rows(select(func.count()).select_from(letters).where(_of(caller)))
+    return int(kept)
 
 
 async def _settle(how: str, letter: UUID, caller: Caller, parts: Gateway) -> None:

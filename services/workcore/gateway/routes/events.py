@@ -11,6 +11,7 @@ from fastapi import APIRouter, Header, HTTPException, Query, Request
 from fastapi.responses import StreamingResponse
 from nats.js import JetStreamContext
 from nats.js.api import ConsumerConfig, DeliverPolicy
+from nats.js.errors import NotFoundError
 
 from workcore.contracts.envelope import CONTENT_TYPE, stable_id
 from workcore.contracts.views import Answer
@@ -26,6 +27,16 @@ router = APIRouter(prefix="/v1", tags=["events"])
 
 KEEP_ALIVE_SECONDS = 10
 REMEMBERED_IDS = 10_000
+_FRAME = {
+    "schema": {
+        "type": "object",
+        "required": ["id", "data"],
+        "properties": {
+            "id": {"type": "string", "description": "The cursor."},
+            "data": {"type": "string", "contentMediaType": CONTENT_TYPE},
+        },
+    }
+}
 _REQUESTED = {
     "type": "object",
     "required": ["specversion", "id", "source", "type", "data"],
@@ -49,7 +60,9 @@ async def receive(request: Request, caller: Calling, parts: Parts) -> Answer:
     return await intake.take(parts.desk, caller, request.headers, await request.body())
 
 
-@router.get("/events", response_class=EventStream)
+@router.get(
+    "/events", response_class=EventStream, responses={200: {"content": {EventStream.media_type: _FRAME}}}
+)
 async def stream(
     caller: Calling,
     parts: Parts,
@@ -63,6 +76,7 @@ async def stream(
     bus = parts.host.bus
     subject = f"workcore.events.*.*.{caller.space}.*"
     config = _starting_at(last_event_id or since, bus)
+    last = None if follow else await _last_sequence(bus, subject, config.opt_start_seq or 0)
     subscription = await bus.jetstream.subscribe(
         subject,
         stream=topology.STREAM,
@@ -70,7 +84,15 @@ async def stream(
         ordered_consumer=True,
         deliver_policy=config.deliver_policy,
     )
-    return EventStream(_frames(subscription, bus, follow), headers={"Cache-Control": "no-store"})
+    return EventStream(_frames(subscription, bus, last), headers={"Cache-Control": "no-store"})
+
+
+async def _last_sequence(bus: Bus, subject: str, start: int) -> int:
+    """0 if there is no event from `start` on."""
+    with suppress(NotFoundError):
+        last = (await bus.jetstream.get_last_msg(topology.STREAM, subject)).seq or 0
+        return last if last >= start else 0
+    return 0
 
 
 def _starting_at(since: str | None, bus: Bus) -> ConsumerConfig:
@@ -88,22 +110,23 @@ def _starting_at(since: str | None, bus: Bus) -> ConsumerConfig:
 
 
 async def _frames(
-    subscription: JetStreamContext.PushSubscription, bus: Bus, follow: bool
+    subscription: JetStreamContext.PushSubscription, bus: Bus, last: int | None
 ) -> AsyncIterator[bytes]:
+    """Up to the sequence `last`, which a busy stream reaches too; without one, for ever."""
     sent: OrderedDict[str, None] = OrderedDict()
     epoch = _epoch(bus)
     try:
         info = await subscription.consumer_info()
-        more = bool(info.num_pending or (info.delivered and info.delivered.consumer_seq))
+        more = last != 0 and bool(info.num_pending or (info.delivered and info.delivered.consumer_seq))
         yield b": open\n\n"
-        while (more or follow) and epoch == _epoch(bus):
+        while (more or last is None) and epoch == _epoch(bus):
             try:
                 message = await subscription.next_msg(KEEP_ALIVE_SECONDS)
             except TimeoutError:
                 more = False
                 yield b": quiet\n\n"
                 continue
-            more = message.metadata.num_pending > 0
+            more = message.metadata.sequence.stream < (last or 0)
             with suppress(Hopeless):
                 # After an outage the services say things again; within one response that is hidden.
                 if (event := read(message).event).id not in sent:

@@ -18,6 +18,7 @@ from workcore.gateway import hooks
 from workcore.gateway.callers import Admin, Caller, Calling
 from workcore.gateway.parts import Decoded, Gateway, Parts
 from workcore.gateway.problems import in_words
+from workcore.gateway.routes import dead_letters
 
 router = APIRouter(prefix="/v1", tags=["space"])
 
@@ -42,6 +43,9 @@ Offered = Annotated[Config, Depends(_offered)]
 @router.get("/status")
 async def overview(caller: Calling, parts: Parts) -> Overview:
     overview, now = await parts.views.overview(caller.space), datetime.now(UTC)
+    if overview.dead_letters:
+        # Some may be the owner's alone to see.
+        overview = overview.model_copy(update={"dead_letters": await dead_letters.count(caller, parts)})
     cooldowns = [each for each in overview.cooldowns if each.until > now]
     return overview.model_copy(update={"cooldowns": cooldowns, **await hooks.overview(parts, caller.space)})
 
