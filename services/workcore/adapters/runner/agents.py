@@ -53,11 +53,11 @@ async def agent(attempt: Attempt, task: AgentTask) -> Result:
     )
     resume = task.resume.session if task.resume else None
     pages, folder = Pages(attempt, task.handoff, texts), await station.patiently(lay, home)
-    prompt = prompt_for(task, access, attempt.start, texts, notebook=NAME not in launch.mcp)
     async with (
         offered(pages, folder, expected=not task.profile.command) as notebook,
         attempt.launching(program) as confined,
     ):
+        prompt = prompt_for(task, access, attempt.start, texts, NAME not in launch.mcp)
         launch = replace(launch, mcp={NAME: notebook, **launch.mcp})
         listener = AttemptListener(attempt, task)
         conversation = Conversation(

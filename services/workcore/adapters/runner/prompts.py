@@ -15,7 +15,7 @@ _templates = Environment(
 
 
 def prompt_for(
-    task: AgentTask, access: Access, start: Checkpoint, texts: Mapping[str, str], *, notebook: bool = True
+    task: AgentTask, access: Access, start: Checkpoint, texts: Mapping[str, str], has_notebook: bool = True
 ) -> str:
     return _templates.get_template("prompt.md.j2").render(
         role=task.role_name,
@@ -24,6 +24,6 @@ def prompt_for(
         resumed=task.resume is not None,
         briefing=render(task.handoff, texts, task.resume.since if task.resume else None),
         start=start,
-        notebook=notebook,
+        notebook=has_notebook,
         unsaved=fenced("\n".join(start.unsaved)) if start.unsaved else None,
     )
