@@ -82,6 +82,12 @@ class TestCodex(HarnessConformance):
 
         monkeypatch.setattr(calls, "call_for", call_for)
 
+    async def test_a_model_that_it_does_not_list_runs_and_its_warning_is_not_the_reply(self, rig, model):
+        model.then(r.verdict("pass"))
+        ending = await rig.attempt(keys={"model": "gpt-5-codex"})
+        assert [each.model for each in model.requests] == ["gpt-5-codex"], ending.reason
+        assert ending.reply == r.verdict("pass").text.strip()
+
     @pytest.mark.long
     async def test_its_own_provider_takes_a_key_or_a_login(self, rig, model):
         model.then(r.verdict("pass"), r.verdict("pass"))

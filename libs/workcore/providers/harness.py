@@ -54,6 +54,8 @@ class Dialect:
     """Finds, as `error`, a failed model call in the standard error of a harness that retries in silence."""
     chatter: re.Pattern[str] | None = None
     """Finds the lines of its standard error that are not worth logging."""
+    notice: re.Pattern[str] | None = None
+    """Matches a whole piece of a message that is the harness's own words, and not the model's."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from pydantic import JsonValue, ValidationError
 
 from workcore.adapters.runner.acp.ending import Listener, Mask
 from workcore.adapters.runner.acp.failures import Failure, classify
-from workcore.adapters.runner.acp.messages import Cost, Notification, PermissionRequest, Quota
+from workcore.adapters.runner.acp.messages import Chunk, Cost, Notification, PermissionRequest, Quota
 from workcore.adapters.runner.acp.permissions import Gate, action_of, answer
 from workcore.adapters.runner.acp.spending import Spending
 from workcore.adapters.runner.acp.transcript import Transcript
@@ -94,6 +94,11 @@ class Hearing:
         if kind == "usage_update" and update.get("cost"):
             self.spending.charge(Cost.model_validate(update["cost"]))
             self._listener.usage(self.spending.spent)
+        if kind == "agent_message_chunk" and self._dialect.notice:
+            text = Chunk.model_validate(update).content.text
+            if self._dialect.notice.fullmatch(text):
+                self.transcript.note(text.strip())
+                return
         if kind in _WORK:
             self.worked = True
             if self._retrying:

@@ -1,6 +1,7 @@
 """OpenAI's Codex, through the ACP project's adapter."""
 
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -39,7 +40,7 @@ class Codex(Preset):
     sessions = (".codex/sessions",)
     steering = ("agents.md", "agents.override.md", ".codex", ".agents")
     asks = {"edit": SHELL, "execute": "a command that only reads runs unasked, where its own sandbox starts"}
-    dialect = Dialect(signals_failure=_system_error)
+    dialect = Dialect(signals_failure=_system_error, notice=re.compile(r"Warning: .+\n\n"))
 
     def setup(self, order: Order) -> Setup:
         store: Settings = {"cli_auth_credentials_store": "file" if order.login else "ephemeral"}
