@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from workcore.adapters.runner.sandboxes.layout import lay_out
+from workcore.adapters.runner.sandboxes.lifeline import tethered
 from workcore.adapters.runner.sandboxes.ports import INSTALL_SOCAT, bridge
 from workcore.adapters.runner.sandboxes.probe import try_promises
-from workcore.adapters.runner.sandboxes.processes import TAKE_TERMINAL, Running, launch
+from workcore.adapters.runner.sandboxes.processes import TAKE_TERMINAL, Running
 from workcore.adapters.runner.sandboxes.report import OPEN_NETWORK, Claims, ask, report, version_in
 from workcore.adapters.runner.sandboxes.toolchains import program_paths
 from workcore.contracts.capabilities import Can, Provider
@@ -61,7 +62,9 @@ class Bubblewrap:
                 memory.write(b"".join(os.fsencode(flag) + b"\0" for flag in flags))
                 memory.seek(0)
                 command = [str(bwrap), "--args", str(memory.fileno()), "--", *inside]
-                async with launch(command, env={}, terminal=terminal, pass_fds=[memory.fileno()]) as process:
+                async with tethered(
+                    command, env={}, terminal=terminal, pass_fds=[memory.fileno()]
+                ) as process:
                     yield Running(process)
 
     def _program(self) -> Path:
@@ -74,7 +77,7 @@ class Bubblewrap:
 
 
 def _flags(confinement: Confinement) -> Iterator[str]:
-    yield from ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent")
+    yield from ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--clearenv")
     if confinement.network == "open":
         yield "--share-net"
     layout = lay_out(confinement)
