@@ -46,6 +46,14 @@ def test_every_route_about_one_work_answers_a_rival_as_if_there_were_none(team, 
     assert known[0]["token"] in [each.id for each in team.owner.tokens()]
 
 
+def test_an_engines_step_reaches_no_work_of_another_space(team, known):
+    call = {"key": known[1]["key"], "generation": 1, "run": "guessed", "number": 1, "role": "execute"}
+    answers = [
+        team.http(team.token("ada", space)).post("/v1/steps", json=call) for space in ("acme", "rival")
+    ]
+    assert [each.status_code for each in answers] == [409, 404]
+
+
 def test_no_list_and_no_stream_shows_another_space(team, known):
     team.found("third")
     ours, theirs = team.http(team.token("ada")), team.http(team.token("ada", "third"))
