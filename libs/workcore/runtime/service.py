@@ -59,7 +59,7 @@ async def deciding(
     async def check() -> None:
         await require_migrated(name, ledger.engine)
 
-    heard = {WorkForgotten, *(kind for decider in deciders for kind in decider.hears)}
+    heard: set[type[Data]] = {WorkForgotten, *(kind for decider in deciders for kind in decider.hears)}
     subjects = [ALL_EVENTS] if Data in heard else sorted(map(route_of, heard))
     try:
         await check()

@@ -13,9 +13,10 @@ from pydantic import JsonValue
 from workcore.adapters.runner.sandboxes.defaults import PROXIES
 from workcore.adapters.runner.sandboxes.handover import exports, hand_over
 from workcore.adapters.runner.sandboxes.layout import Layout, lay_out, within
+from workcore.adapters.runner.sandboxes.lifeline import tethered
 from workcore.adapters.runner.sandboxes.ports import bridge, short_folder
 from workcore.adapters.runner.sandboxes.probe import try_promises
-from workcore.adapters.runner.sandboxes.processes import TAKE_TERMINAL, Running, launch, supervised
+from workcore.adapters.runner.sandboxes.processes import TAKE_TERMINAL, Running, supervised
 from workcore.adapters.runner.sandboxes.report import OPEN_NETWORK, Claims, report, version_in
 from workcore.adapters.runner.sandboxes.toolchains import program_paths
 from workcore.contracts.capabilities import Can, Provider
@@ -106,7 +107,7 @@ class Srt:
             outer = {"PATH": self._tools.path, "HOME": str(empty), "TMPDIR": str(inside), **upstream}
             driver = [str(programs["node"]), str(_DRIVER), str(folder / "order.json")]
             started = (
-                launch([*_NAMESPACE, *driver], env=outer, cwd=empty, terminal=terminal)
+                tethered([*_NAMESPACE, *driver], env=outer, cwd=empty, terminal=terminal)
                 if _LINUX
                 else supervised(driver, env=outer, cwd=empty, terminal=terminal)
             )
