@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -215,6 +217,9 @@ def test_the_demo_tells_the_same_story_each_time(workcore):
     told = workcore("demo").stdout
     assert "execute fails over from scripted-first to scripted-second" in told
     assert "+from decimal import ROUND_HALF_UP, Decimal" in told
+    shown = (Path(__file__).parents[2] / "README.md").read_text().split("```text\n")[1].split("```")[0]
+    varying = re.compile(r"[0-9.]+s\b|demo-\w+")
+    assert set(varying.sub("", shown).splitlines()) <= set(varying.sub("", told).splitlines())
     lines = (shlex.split(line, comments=True) for line in told.splitlines() if line.startswith("  workcore "))
     why, show, handoff = (workcore(*words[1:]).stdout for words in lines if words[1] != "init")
     assert "5: execute (scripted-second, round 2, resumed)" in why

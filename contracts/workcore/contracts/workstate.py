@@ -111,6 +111,16 @@ class WorkState(WorkSummary):
     conflicts: list[Conflict] = []
     sources: list[Source] = []
 
+    @property
+    def launches(self) -> list[Launch]:
+        """Attempts, checks and shells, in the order that they were planned."""
+        every: list[Launch] = [*self.attempts, *self.checks, *self.shells]
+        return sorted(every, key=lambda launch: (launch.step, launch.planned_at))
+
+    @property
+    def pending(self) -> list[Approval]:
+        return [each for each in self.approvals if each.state == "pending" and not self.finished]
+
 
 class HandoffView(Model):
     """A handoff as its attempt got it."""

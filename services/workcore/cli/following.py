@@ -17,7 +17,7 @@ from rich.text import Text
 from workcore.cli import asking, hints, phrases, siblings, story
 from workcore.cli.exits import Code, code_of
 from workcore.cli.gateway import OUTAGE_SECONDS, Gateway
-from workcore.cli.outcome import pending, tell_outcome
+from workcore.cli.outcome import tell_outcome
 from workcore.cli.terminal import Screen, command, err, line, out, print_json
 from workcore.client import WorkcoreError
 from workcore.contracts.workstate import WorkState
@@ -47,7 +47,7 @@ def states(gateway: Gateway, key: str) -> Iterator[WorkState]:
 
 def needs_nobody(work: WorkState) -> bool:
     """Whether it goes on by itself. A wait for an approval that nobody is asked for yet, or still, does."""
-    if work.finished or pending(work):
+    if work.finished or work.pending:
         return False
     return not work.needs_person or work.awaits == "approval"
 
@@ -155,7 +155,7 @@ class Follower:
             self._asked.add((work.key, work.generation, question))
             if len(self._keys) > 1:
                 self._screen.heading(work.key)
-            if approval := next((each for each in pending(work) if each.id == question), None):
+            if approval := next((each for each in work.pending if each.id == question), None):
                 asking.ask_approval(self._gateway, self._screen, approval)
             else:
                 asking.ask_question(self._gateway, self._screen, work)
@@ -173,7 +173,7 @@ def _waits_for(work: WorkState) -> list[str]:
     """A name for each thing that can be answered on the spot."""
     if work.awaits == "answer":
         return [f"attempt {len(work.attempts)}"]
-    return [approval.id for approval in pending(work)]
+    return [approval.id for approval in work.pending]
 
 
 def _doing(work: WorkState) -> Text:

@@ -3,15 +3,11 @@
 import shlex
 from collections.abc import Iterator
 
-from workcore.cli import phrases, story
+from workcore.cli import phrases
 from workcore.cli.gateway import embedded
 from workcore.cli.terminal import Screen, command, line
 from workcore.cli.verdicts import blocking, tell_gaps
 from workcore.contracts.workstate import Approval, WorkState
-
-
-def pending(work: WorkState) -> list[Approval]:
-    return [approval for approval in work.approvals if approval.state == "pending" and not work.finished]
 
 
 def tell_outcome(screen: Screen, work: WorkState) -> None:
@@ -29,7 +25,7 @@ def tell_outcome(screen: Screen, work: WorkState) -> None:
 
 def tell_reason(screen: Screen, work: WorkState) -> None:
     """As far as `tell_needs` does not say it better."""
-    if not work.reason or work.awaits == "answer" or (work.awaits == "approval" and pending(work)):
+    if not work.reason or work.awaits == "answer" or (work.awaits == "approval" and work.pending):
         return
     gaps_follow = work.awaits == "capability" and blocking(work.verdicts)
     reason = phrases.local_times(work.reason)
@@ -62,13 +58,13 @@ def tell_result(screen: Screen, work: WorkState) -> None:
 
 def tell_needs(screen: Screen, work: WorkState) -> None:
     """What stands in its way."""
-    for approval in pending(work):
+    for approval in work.pending:
         tell_approval(screen, approval)
     if work.awaits == "answer":
         tell_question(screen, work)
     if work.awaits == "capability":
         tell_gaps(screen, blocking(work.verdicts))
-    if hosts := [host for launch in story.launches(work) for host in launch.denied_hosts]:
+    if hosts := [host for launch in work.launches for host in launch.denied_hosts]:
         tell_denied(screen, hosts)
 
 
@@ -100,7 +96,7 @@ def _quote(screen: Screen, *texts: str) -> None:
 
 def next_steps(work: WorkState) -> Iterator[tuple[str, str]]:
     key = work.key
-    for approval in pending(work):
+    for approval in work.pending:
         yield command("approve", approval.id), "allow it"
         yield command("deny", approval.id), "refuse it"
     if work.checkpoint and work.checkpoint.change.files and (work.finished or work.awaits == "pick"):
@@ -120,10 +116,10 @@ def next_steps(work: WorkState) -> Iterator[tuple[str, str]]:
         case "pick":
             yield command("pick", key), "deliver it"
         case "capability" | "login" | "fix":
-            if work.awaits == "fix" and (launches := story.launches(work)):
+            if work.awaits == "fix" and (launches := work.launches):
                 yield command("logs", key, launches[-1].id), "read the last log"
             yield command("retry", key), "once that is mended"
             yield command("cancel", key), "give it up"
-        case _ if not pending(work):
+        case _ if not work.pending:
             yield command("show", key, follow=True), "follow it"
             yield command("cancel", key), "stop it"

@@ -79,7 +79,7 @@ def logs(
     """Print what agents and checks wrote."""
     gateway = Gateway()
     work = gateway.ask(lambda client: client.work(key, generation=generation))
-    chosen: Iterable[Launch] = story.launches(work)
+    chosen: Iterable[Launch] = work.launches
     if attempt is not None:
         chosen = [_launch(work, attempt)]
     elif follow and not work.finished:
@@ -120,7 +120,7 @@ def _log(gateway: Gateway, work: WorkState, launch: Launch, *, follow: bool) -> 
 
 
 def _launch(work: WorkState, attempt: str) -> Launch:
-    known = {launch.id: launch for launch in story.launches(work)}
+    known = {launch.id: launch for launch in work.launches}
     if attempt not in known:
         remedy = f"use one of {', '.join(known)}" if known else "none has started"
         raise BadInput(f"{work.key} has no attempt {attempt}; {remedy}")
@@ -130,7 +130,7 @@ def _launch(work: WorkState, attempt: str) -> Launch:
 def _as_they_start(gateway: Gateway, key: str) -> Iterator[Launch]:
     given: set[str] = set()
     for work in states(gateway, key):
-        for launch in story.launches(work):
+        for launch in work.launches:
             if launch.id not in given:
                 given.add(launch.id)
                 yield launch

@@ -96,7 +96,7 @@ def _tell(work: WorkState) -> None:
     tell_reason(out, work)
     out.line()
     _section("", _basics(work))
-    if launches := story.launches(work):
+    if launches := work.launches:
         out.heading("Facts")
         table = grid("ID", "STEP", Column("OUTCOME", no_wrap=True), "TIME", "COST", "", indent=2)
         for launch in launches:
@@ -159,7 +159,7 @@ def _mark(launch: Launch) -> str:
 
 
 def _observations(work: WorkState) -> Iterator[tuple[str, Part]]:
-    for launch in story.launches(work):
+    for launch in work.launches:
         by_verdict = isinstance(launch, Attempt) and launch.claim and launch.claim.verdict
         if launch.reason and launch.outcome != "passed" and not by_verdict:
             yield launch.id, launch.reason

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from workcore.cli import phrases, story
+from workcore.cli import phrases
 from workcore.cli.exits import Code, code_of
 from workcore.cli.gateway import Gateway
 from workcore.cli.terminal import Screen, command, grid, line
@@ -37,7 +37,7 @@ def tell_comparison(screen: Screen, works: Sequence[WorkState]) -> None:
             _verdict(work),
             phrases.size(change),
             phrases.cost(work.usage, known=work.cost_known),
-            phrases.duration(sum(launch.seconds for launch in story.launches(work))),
+            phrases.duration(sum(launch.seconds for launch in work.launches)),
         )
     screen.print(table)
     for work in works:

@@ -17,13 +17,8 @@ _MARKS = {
 }
 
 
-def launches(work: WorkState) -> list[Launch]:
-    every: list[Launch] = [*work.attempts, *work.checks, *work.shells]
-    return sorted(every, key=lambda launch: (launch.step, launch.planned_at))
-
-
 def live(work: WorkState) -> Launch | None:
-    return next((launch for launch in launches(work) if launch.outcome is None), None)
+    return next((launch for launch in work.launches if launch.outcome is None), None)
 
 
 def label(launch: Launch) -> str:
@@ -71,7 +66,7 @@ class Story:
     def hear(self, work: WorkState) -> Iterator[tuple[Text, str]]:
         """What is new, each as a line and a remark."""
         earlier: Launch | None = None
-        for launch in launches(work):
+        for launch in work.launches:
             if self._is_new(work, launch, "planned"):
                 yield from _change_of_hands(earlier, launch)
                 if self._starts and launch.outcome is None:

@@ -64,7 +64,7 @@ def _explain(gateway: Gateway, key: str, links: Sequence[Explanation]) -> None:
         work = latest if generation == latest.generation else gateway.client.work(key, generation=generation)
         if latest.generation > 1:
             out.heading((f"Generation {generation}", "underline"))
-        for chapter in _chapters(list(its_links), {each.id: each for each in story.launches(work)}):
+        for chapter in _chapters(list(its_links), {each.id: each for each in work.launches}):
             _tell(chapter)
 
 
