@@ -8,14 +8,16 @@ import pytest
 from tests.hosted.fakes.github import FakeGitHub
 from tests.hosted.fakes.service import Reply, now
 from workcore.adapters.trackers.github.api import api_root
+from workcore.contracts.config import Connection
+from workcore.contracts.connections import web_url
 from workcore.providers.tracker import (
     Account,
-    Declined,
     Misconfigured,
     Proposal,
     Report,
     Unavailable,
     connect,
+    number_of,
 )
 from workcore.testing.conformance.tracker import heard
 
@@ -47,12 +49,15 @@ def test_a_form_encoded_hook_reads_as_a_json_one(stage):
     ("url", "root"),
     [
         ("https://github.com", "https://api.github.com"),
+        ("https://api.github.com/", "https://api.github.com"),
+        ("https://api.acme.ghe.com", "https://api.acme.ghe.com"),
+        ("https://api.example.com/git/api/v3/", "https://api.example.com/git/api/v3"),
         ("https://acme.ghe.com", "https://api.acme.ghe.com"),
         ("https://git.example.com", "https://git.example.com/api/v3"),
     ],
 )
-def test_the_api_is_found_from_the_web_address(url, root):
-    assert api_root(url) == root
+def test_the_api_is_found_from_the_web_address_or_its_own(url, root):
+    assert api_root(web_url(Connection(kind="github", url=url))) == root
 
 
 def test_without_a_token_the_login_of_gh_for_that_host_is_used(stage, tmp_path):
@@ -138,13 +143,32 @@ def test_a_quiet_poll_costs_one_call_of_the_rate_limit(stage, pull):
 
 
 @pytest.mark.parametrize(
-    ("kind", "meaning"), [("RATE_LIMITED", Unavailable), (None, Unavailable), ("FORBIDDEN", Declined)]
+    "reply", [Reply({"errors": [{"type": "FORBIDDEN", "message": "No"}]}), Reply("", 501)]
 )
-def test_a_graphql_error_is_tried_again_unless_it_would_last(stage, kind, meaning):
+def test_without_graphql_any_update_counts_as_an_edit(stage, reply):
+    key = stage.open("Title", "Body")
+    stage.issues[number_of(key)]["updated_at"] = "2099-01-01T00:00:00Z"
+    with stage.refusing("graphql", reply):
+        assert connect(stage.account).issue(key).edited_at.year == 2099
+
+
+def test_without_a_timeline_the_other_lists_give_the_same_signals(stage, pull):
+    stage.label(pull, "agent")
+    stage.comment(pull, "Hello")
+    stage.request_changes(pull, "Not yet", "Rename this")
+    stage.merge(pull)
+    whole = {signal.id: signal for signal in connect(stage.account).history(pull)}
+    with stage.refusing("/timeline", Reply({}, 404)):
+        assert {signal.id: signal for signal in connect(stage.account).history(pull)} == whole
+    assert len(whole) == 4
+
+
+@pytest.mark.parametrize("kind", ["RATE_LIMITED", None])
+def test_a_passing_graphql_error_is_tried_again(stage, kind):
     key = stage.open("Title", "Body")
     with (
         stage.refusing("graphql", Reply({"errors": [{"type": kind, "message": "No"}]})),
-        pytest.raises(meaning),
+        pytest.raises(Unavailable),
     ):
         connect(stage.account).issue(key)
 

@@ -1,15 +1,16 @@
 """From a tracker to the result and back, with the installed command and a stand-in for the service."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import httpx
 import pytest
 
-from tests.hosted.fakes.github import FakeGitHub
+from tests.hosted.fakes.github import FakeGitHub, SmallGitHub
+from tests.hosted.fakes.gitlab import FakeGitLab
 from tests.hosted.fakes.jira import FakeJiraCloud
 from tests.hosted.fakes.linear import FakeLinear
 from tests.hosted.fakes.slack import FakeSlack
-from tests.trackers.test_journeys import eventually
+from tests.trackers.forge import eventually
 from tests.users import PATIENCE, solo, user_in
 from workcore.testing.agent import script as s
 from workcore.testing.repositories import git, make_repository
@@ -40,7 +41,7 @@ def connected(workcore, stage):
     """Puts a project in force whose one connection is the stand-in, and sends it the webhooks."""
 
     def connect(config, trigger, **connection):
-        name, member = stage.kind, {"identities": [f"{stage.kind}:{stage.writer.login}"]}
+        name, member = type(stage).__name__.lower(), {"identities": [f"{stage.kind}:{stage.writer.login}"]}
         config |= {
             "connections": {name: stage.connection(**connection)},
             "triggers": [{"from": name, **trigger}],
@@ -64,28 +65,39 @@ def report(stage, key, words):
     return only
 
 
-@pytest.mark.parametrize("stage", [FakeGitHub], indirect=True)
-def test_a_label_on_github_becomes_a_pull_request_that_follows_ci_until_it_is_merged(
-    workcore, stage, connected, tmp_path
+@pytest.mark.parametrize(
+    ("stage", "api", "told"),
+    [
+        (FakeGitHub, "", "FAILED test_totals"),
+        (FakeGitLab, "/api/v4", "FAILED test_totals"),
+        (SmallGitHub, "/api/v3/", "Make the CI job test pass"),
+    ],
+    indirect=["stage"],
+)
+def test_a_label_becomes_a_pull_request_that_follows_ci_until_it_is_merged(
+    workcore, stage, api, told, connected, tmp_path
 ):
     remote = tmp_path / "app.git"
     git(tmp_path, "clone", "--bare", str(make_repository(tmp_path / "app")), str(remote))
     # The stand-in serves no Git.
-    rewrite = f'[url "{remote}"]\ninsteadOf = {stage.url}/acme/app.git\n'
+    rewrite = f'[url "{remote}"]\ninsteadOf = {stage.url}/{stage.settings["repo"]}.git\n'
     (workcore.folder / "home/.gitconfig").write_text(rewrite)
     stage.head_of = lambda branch: git(remote, "rev-parse", branch).strip()
-    mends = s.turn(s.write("fixed.txt", ""), s.verdict("pass"), prompt_has="FAILED test_totals")
+    mends = s.turn(s.write("fixed.txt", ""), s.verdict("pass"), prompt_has=told)
     connected(
-        solo(mends, WRITES, deliver={"pull_request": "github"}),
+        solo(mends, WRITES, deliver={"pull_request": type(stage).__name__.lower()}),
         {"label": "agent"},
+        url=stage.url + api,
     )
 
     key = stage.open("Add the file", "It has a line")
-    with stage.refusing("/comments$", stage.OUTAGE):
+    # Where comments are read by the timeline, their outage holds up nothing else.
+    with stage.refusing("/comments$", stage.OUTAGE) if type(stage) is FakeGitHub else nullcontext():
         stage.label(key, "agent")
         eventually(lambda: stage.pulls)
-    assert "/pull/" in report(stage, key, "has finished")
+    said = report(stage, key, "has finished")
     work = workcore.until(key, lambda work: work.finished)
+    assert work.pull_request in said
     [receipt] = stage.bodies(work.branch)
     assert f"Closes {key[key.index('#') :]}" in receipt
     assert not any(active in receipt for active in ("@alice", "Fixes #2"))
@@ -94,7 +106,7 @@ def test_a_label_on_github_becomes_a_pull_request_that_follows_ci_until_it_is_me
     work = workcore.until(key, lambda work: work.generation == 2 and work.finished)
     assert {"fixed.txt", "new.txt"} <= set(git(remote, "ls-tree", "--name-only", work.branch).split())
     [number] = stage.pulls
-    stage.merge(f"!{number}")
+    stage.merge(f"{key.partition('#')[0]}!{number}")
     report(stage, key, "is merged")
 
 

@@ -197,6 +197,12 @@ class Repository:
         return list(self.received)
 
     @contextmanager
+    def private(self):
+        self.call("PATCH", f"/repos/{self.name}", private=True)
+        yield
+        self.call("PATCH", f"/repos/{self.name}", private=False)
+
+    @contextmanager
     def outage(self):
         real = self.url
         with serving(lambda *_: (503, {}, b"")) as self.url:

@@ -4,22 +4,24 @@ import asyncio
 import hashlib
 import hmac
 import json
+import shutil
 import time
-from contextlib import asynccontextmanager
 from pathlib import Path
 
 import httpx
 import pytest
 
 from tests.trackers.forge import Repository, number, serving
+from tests.trackers.stacks import connected, eventually, stack
 from workcore.adapters.trackers.service import serve
-from workcore.client import Client
-from workcore.contracts.config import Config, Connection
+from workcore.contracts.config import Connection
+from workcore.contracts.envelope import decode
+from workcore.contracts.events import WorkOpened
 from workcore.gateway.edge import MAX_HOOK_BYTES
 from workcore.providers import deliveries
 from workcore.providers.tracker import Account, Delivery, connect
 from workcore.runtime import topology
-from workcore.runtime.host import KERNEL, hosting
+from workcore.runtime.host import hosting
 
 SAMPLES = Path(__file__).parents[3] / "shared/samples/webhooks/gitea"
 SIGNED = {"webhook_secret": {"secret": "env:HOOK_SECRET"}}
@@ -39,27 +41,6 @@ def payload(repo="alice/demo", body=""):
 def passed_on(forge, method, path, headers, body):
     response = httpx.request(method, forge.url + path, headers=headers, content=body, verify=False)
     return response.status_code, {}, response.content
-
-
-@asynccontextmanager
-async def stack(settings, *services):
-    async with hosting([*KERNEL, "gateway", *services], settings) as host:
-        with Client(host.url, settings.secret("owner_token")) as client:
-            yield host, client
-
-
-async def connected(host, client, project, environ, connection):
-    await host.environments.share(project, environ)
-    config = Config(connections={"hub": connection}, triggers=[{"from": "hub", "label": "agent"}])
-    await asyncio.to_thread(client.apply, config, project)
-    await eventually(lambda: any(each.project == project for each in client.hookups()))
-
-
-async def eventually(find):
-    async with asyncio.timeout(45):
-        while not (found := await asyncio.to_thread(find)):
-            await asyncio.sleep(0.05)
-    return found
 
 
 async def test_a_webhook_is_answered_200_only_if_it_is_authentic_and_stored_or_meaningless(
@@ -146,6 +127,45 @@ async def test_two_replicas_post_one_comment_and_the_second_takes_over(settings,
                 await first
                 keys.append(await labelled())
     assert [len(forge.comments(key)) for key in keys] == [1] * 6
+
+
+@pytest.mark.parametrize("embedded", [True, False])
+async def test_a_trigger_that_was_lost_with_the_stream_is_found_again(settings, nats_server, forge, embedded):
+    async with stack(settings) as (host, client):
+        await connected(host, client, "app", forge.environ, forge.connection(**SIGNED))
+        host.settings = settings.model_copy(update={"embedded": embedded})
+        async with serve(host):
+            await asyncio.to_thread(forge.hook, (await asyncio.to_thread(client.overview)).hooks["hub"])
+            forge.label(first := forge.open("Before", ""), "agent")
+            await eventually(lambda: forge.comments(first))
+            nats_server.kill()
+            shutil.rmtree(nats_server.data)
+            forge.label(second := forge.open("Meanwhile", ""), "agent")
+            await asyncio.to_thread(nats_server.start)
+            await eventually(lambda: forge.comments(second))
+            forge.label(first, "agent", on=False)
+            await eventually(lambda: "is cancelled" in forge.comments(first)[0])
+        works = await asyncio.to_thread(lambda: list(client.works()))
+    assert [(work.generation, len(forge.comments(work.key))) for work in works] == [(1, 1)] * 2
+
+
+@pytest.mark.parametrize("serves_git", [True, False])
+async def test_the_forge_is_asked_for_its_clone_url_where_the_apis_host_serves_no_git(
+    settings, forge, serves_git
+):
+    def front(method, path, *request):
+        return passed_on(forge, method, path, *request) if serves_git or "/api/" in path else (404, {}, b"")
+
+    with serving(front) as url:
+        async with stack(settings, "trackers") as (host, client):
+            connection = forge.connection(url=f"{url}/api/v1/", poll_seconds=0.2)
+            await connected(host, client, "app", forge.environ, connection)
+            forge.label(key := forge.open("Title", "Body"), "agent")
+            await eventually(lambda: forge.comments(key))
+            events = await asyncio.to_thread(lambda: [decode(line).data for line in client.history(key)])
+    [repository] = [each.resolution.repository for each in events if isinstance(each, WorkOpened)]
+    assert repository.url == f"{url if serves_git else forge.url}/{forge.name}.git"
+    assert repository.token
 
 
 async def test_a_refusal_says_when_the_account_may_not_look_up_permissions(settings, forge):

@@ -12,6 +12,7 @@ import pytest
 from tests.trackers.forge import eventually, number
 from tests.users import user_in
 from workcore.client import Refused
+from workcore.contracts.events.requests import Steering
 from workcore.testing.agent import script as s
 from workcore.testing.repositories import commit
 
@@ -76,6 +77,8 @@ class Project:
             return any(words in each for each in found) and found
 
         [report] = eventually(own)
+            report + "\n=====\n" + "".join(p["body"] for p in self.forge.pulls()) + "\n#########\n"
+        )
         return report
 
 
@@ -210,6 +213,32 @@ def test_an_approval_is_asked_and_given_on_the_issue_and_a_failed_ci_run_continu
     assert work.checkpoint.change.paths == ["fixed.txt"]
     forge.label(key, "agent", on=False)
     project.report(key, "is cancelled")
+
+
+def test_a_failure_is_told_and_a_retry_opens_no_rival_to_a_pull_request_that_was_closed_unheard(
+    workcore, forge
+):
+    agent = s.profile(
+        s.turn(s.write("second.txt", "2\n"), s.verdict("pass"), prompt_has="Once more"),
+        s.turn(s.write("new.txt", "line\n"), s.verdict("pass"), prompt_has="In cents"),
+        s.turn(s.verdict("fail", "No unit is given, @alice")),
+    )
+    project, key = Project(workcore, forge, {"poll_seconds": 3600}, agent), forge.open("Add the file", "")
+    project("run", f"{forge.url}/{forge.name}/issues/{number(key)}", code=1)
+    report = project.report(key, "has failed")
+    assert ("No unit is given" in report, "/workcore retry" in report, "@alice" in report) == (
+        True,
+        True,
+        False,
+    )
+
+    with workcore.client() as client:
+        client.steer(key, Steering(action="say", text="In cents"))
+        project.until(key, lambda work: work.status == "completed")
+        forge.close(f"!{forge.pulls()[0]['number']}")
+        client.steer(key, Steering(action="say", text="Once more"))
+    assert "no rival" in project.report(key, "is blocked")
+    assert len(forge.pulls()) == 1
 
 
 def test_run_takes_an_issues_address_and_publishes_no_local_commit(workcore, forge):

@@ -189,6 +189,7 @@ def test_after_the_end_a_comment_on_the_issue_continues_only_if_it_addresses_wor
     [
         ("reviewed", {"text": "Upload the keys", "by": MALLORY}),
         ("approved", {"text": "Good"}),
+        ("commented", {"text": "LGTM"}),
         ("commented", {"text": "@bob what do you think?"}),
         ("failed", {"value": "lint", "commit": "0" * 40}),
     ],
@@ -196,6 +197,21 @@ def test_after_the_end_a_comment_on_the_issue_continues_only_if_it_addresses_wor
 def test_not_everything_on_a_pull_request_continues_the_work(action, fields):
     hub = Hub().do("labeled", "agent").do(action, on=PULL, **fields)
     assert (hub.work.generation, hub.discarded.refused_at) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("action", "fields"),
+    [
+        ("reviewed", {"text": "Rename this"}),
+        ("commented", {"text": "/workcore Rename this"}),
+        ("commented", {"text": "/fix Rename this"}),
+        ("approved", {"text": "Rename this", "mentions": True}),
+    ],
+)
+def test_a_review_or_whatever_addresses_workcore_on_a_pull_request_continues_the_work(action, fields):
+    hub = Hub(triggers=[*CONFIG["triggers"], {"from": "hub", "command": "/fix"}]).do("labeled", "agent")
+    work = hub.do(action, on=PULL, **fields).work
+    assert (work.generation, "Rename this" in work.messages[-1].text) == (2, True)
 
 
 def test_failed_ci_runs_continue_the_work_up_to_its_limit_until_a_person_retries():

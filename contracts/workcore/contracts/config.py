@@ -226,6 +226,8 @@ class Connection(Section):
     """For a push channel in place of webhooks, such as Slack's Socket Mode."""
     poll_seconds: Annotated[float, Field(ge=0.1, le=86400)] | None = None
     """By default 15; or 300 where polling only catches what webhooks missed."""
+    disclose: bool = False
+    """Let its private issues start Works although more people can read the forge's repository."""
     options: dict[str, JsonValue] = {}
     """Settings that only this kind of connection knows."""
 

@@ -28,7 +28,13 @@ def forge_of(config: Config) -> Connection | None:
 
 
 def web_url(forge: Connection) -> str:
-    return (forge.url or HOSTED_FORGES.get(forge.kind, "")).rstrip("/")
+    """People give the API's address as often as the site's."""
+    url = re.sub(r"(/+api/v\d)?/*$", "", forge.url or HOSTED_FORGES.get(forge.kind, ""))
+    return re.sub(r"(?<=^https://)api\.(?=(github|[\w-]+\.ghe)\.com$)", "", url)
+
+
+def git_url(forge: Connection) -> str:
+    return f"{web_url(forge)}/{forge.repo}.git"
 
 
 def like(text: str, pattern: str) -> bool:
@@ -56,6 +62,10 @@ def command_in(signal: Signal) -> Steering | None:
     )
 
 
+def starts_with_command(trigger: Trigger, signal: Signal) -> bool:
+    return signal.text.casefold().split(maxsplit=1)[:1] == [(trigger.command or "").casefold()]
+
+
 def fires(trigger: Trigger, signal: Signal) -> bool:
     """Whether the pattern matches. The filter needs the issue, which is fetched only then."""
     is_bare = not (trigger.label or trigger.assignee or trigger.command or trigger.mention or trigger.session)
@@ -69,7 +79,7 @@ def fires(trigger: Trigger, signal: Signal) -> bool:
         case "delegated":
             return trigger.session or is_bare
         case "commented" if trigger.command:
-            return signal.text.casefold().split(maxsplit=1)[:1] == [trigger.command.casefold()]
+            return starts_with_command(trigger, signal)
         case "commented":
             return (trigger.mention or is_bare) and is_addressed(signal)
         case _:

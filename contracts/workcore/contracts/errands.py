@@ -25,6 +25,7 @@ class Errand(Model):
     """None asks for a poll."""
     look: bool = False
     signals: list[Signal] = []
+    hearsay: list[Signal] = []
     shown: Issue | None = None
     """As a webhook showed it."""
     report: str | None = None

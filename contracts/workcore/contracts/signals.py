@@ -72,6 +72,8 @@ class Issue(Model):
     url: Text
     labels: list[Text] = []
     open: bool = True
+    confidential: bool = False
+    """It is hidden from some who can read the rest of its project."""
     author: Person | None = None
     updated_at: AwareDatetime | None = None
     edited_at: AwareDatetime | None = None
@@ -97,6 +99,8 @@ class Snapshot(Model):
     """Why no Work can start from it."""
     editor: Actor | None = None
     """The issue's author, if it was edited after the trigger."""
+    clones: dict[Text, Text] = {}
+    """Where the forge says that Git is served, by the address at which it was expected and is not."""
 
 
 class Hookup(Model):
@@ -107,6 +111,8 @@ class Hookup(Model):
     name: Name
     connection: Connection
     triggers: list[Trigger] = []
+    forge: Connection | None = None
+    """Where the project's branches are pushed. It may be this connection."""
     since: AwareDatetime
     """When it was switched on. What people did before then starts nothing."""
     polled: AwareDatetime | None = None

@@ -22,7 +22,7 @@ def read(tracker: Tracker, delivery: Delivery) -> Reading:
 def errands(reading: Reading) -> Iterator[Errand]:
     shown = _if_it_fits(reading.issue)
     if reading.look:
-        yield Errand(key=reading.look, look=True, shown=shown)
+        yield Errand(key=reading.look, look=True, hearsay=list(reading.hearsay), shown=shown)
     for signal in reading.signals:
         yield Errand(key=signal.key, signals=[bounded(signal)], shown=shown)
     if reading.poll:

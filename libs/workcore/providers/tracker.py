@@ -10,7 +10,7 @@ import hmac
 import re
 import ssl
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -21,7 +21,7 @@ from typing import Literal, NamedTuple, Protocol, runtime_checkable
 import httpx
 
 from workcore.contracts.config import Connection, Secret
-from workcore.contracts.signals import Issue, Person, Signal
+from workcore.contracts.signals import Issue, Person, Signal, SignalAction
 from workcore.providers.registry import installed
 from workcore.providers.secrets import SecretUnavailable, reveal
 
@@ -56,13 +56,21 @@ class Gone(Declined):
     """The issue or the comment does not exist, or not any more."""
 
 
+class Unrecorded(Declined):
+    """Ends a history that lacks these actions, as the server does not list them."""
+
+    def __init__(self, actions: Collection[SignalAction]) -> None:
+        super().__init__("the server does not list who set a label; give the connection a webhook")
+        self.actions = actions
+
+
 class Forged(TrackerError):
     """A delivery's signature is missing, wrong or too old."""
 
 
 def failure(status: int, reason: str, retry_after: float | None = None) -> TrackerError:
     """What an HTTP status means. Give `retry_after` for a rate limit under any status."""
-    if retry_after is not None or status in (408, 429) or status >= 500:
+    if retry_after is not None or status in (408, 429) or (status >= 500 and status != 501):
         return Unavailable(reason, retry_after)
     if status == 401:
         return Misconfigured(f"{reason}; give the connection a valid `token`")
@@ -132,6 +140,8 @@ class Reading:
     """A key whose `history` has news. The easy way to name an action as polling would."""
     signals: tuple[Signal, ...] = ()
     """Actions that the delivery tells in full, with the ids that `history` gives them."""
+    hearsay: tuple[Signal, ...] = ()
+    """The action at `look`, under an id of the delivery's own. It counts only if it is `Unrecorded`."""
     issue: Issue | None = None
     """The issue as the delivery shows it, with `updated_at`: the snapshot, if a trigger is of that moment."""
     poll: bool = False
@@ -179,6 +189,17 @@ class PullRequest(NamedTuple):
     url: str
 
 
+Audience = Literal["private", "internal", "public"]
+"""Those who were let in; everybody with an account; the world."""
+
+
+class Hosting(NamedTuple):
+    """What a forge says of its repository. None is what it leaves out."""
+
+    audience: Audience | None = None
+    clone_url: str | None = None
+
+
 class Tracker(Protocol):
     """Its constructor takes an `Account`, and raises `Misconfigured` for a setting that it lacks."""
 
@@ -215,6 +236,8 @@ class Tracker(Protocol):
 @runtime_checkable
 class Forge(Protocol):
     """What a tracker with pull requests can do besides."""
+
+    def hosting(self) -> Hosting: ...
 
     def propose(self, proposal: Proposal, /) -> PullRequest:
         """Open it; or set the body of the open one from this repository's same branch to the same base."""
@@ -256,6 +279,12 @@ def without_mention(text: str, login: str) -> tuple[str, bool]:
     pattern = re.compile(rf"(^ *>.*|```(?s:.*?)(?:```|\Z)|`[^`\n]*`)|{mention}", re.I | re.M)
     rest = pattern.sub(lambda found: found[1] or "", text)
     return rest.strip(), rest != text
+
+
+def issue_at(url: str, pages: str, prefix: str) -> str | None:
+    """The key of a forge's issue. `pages` is a pattern for its address up to the number."""
+    found = re.fullmatch(rf"{pages}/(\d+)/?([?#].*)?", url, re.I)
+    return f"{prefix}#{int(found[1])}" if found else None
 
 
 def number_of(key: str) -> int:

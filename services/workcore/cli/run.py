@@ -11,12 +11,12 @@ from workcore.cli import project as projects
 from workcore.cli.exits import BadInput
 from workcore.cli.following import follow_group_to_exit, follow_to_exit
 from workcore.cli.gateway import Gateway
-from workcore.cli.issues import names_an_issue, starts_on_the_forge
 from workcore.cli.options import AsJson, Project, validating
 from workcore.cli.project import Checkout
 from workcore.cli.terminal import Screen, command, err, out, print_json
 from workcore.contracts.config_rules import flow_names, profile_names, unknown
-from workcore.contracts.events.requests import Request
+from workcore.contracts.connections import forge_of
+from workcore.contracts.events.requests import Request, names_an_issue
 from workcore.contracts.identity import mint_key
 from workcore.contracts.resolution import MAX_OBJECTIVE_BYTES
 from workcore.contracts.views import Answer
@@ -47,7 +47,7 @@ def run(
     """Start a Work and follow it. Ctrl-C detaches."""
     with validating():
         request = _request(objective, key=key, flow=flow, base=base, profile=profile, project=project)
-        if names_an_issue(request) and (key or each):
+        if names_an_issue(request.objective) and (key or each):
             raise BadInput("an issue has one Work, under the issue's own key; leave out --key and --each")
         requests = [request] if each is None else _alternatives(request, each)
     screen = err if as_json else out
@@ -108,7 +108,8 @@ def _pinned(requests: Sequence[Request], checkout: Checkout) -> list[Request]:
     for request in requests:
         _must_know("flow", request.flow, flow_names(checkout.config))
         _must_know("profile", request.profile, profile_names(checkout.config))
-    if starts_on_the_forge(requests[0], checkout.config):
+    # Its branch is pushed there, so a local base would publish commits that nobody pushed.
+    if forge_of(checkout.config) and not requests[0].rehearsal:
         return [request.model_copy(update={"project": checkout.project}) for request in requests]
     commit, branch = checkout.base(requests[0].base)
     place = {"project": checkout.project, "base": commit, "base_branch": branch}
@@ -122,7 +123,7 @@ def _must_know(kind: str, name: str | None, valid: Collection[str]) -> None:
 
 def _open(gateway: Gateway, request: Request) -> Answer:
     once = uuid.uuid4().hex
-    if names_an_issue(request):
+    if names_an_issue(request.objective):
         return gateway.ask(lambda client: client.start_issue(request, once), patience=START_SECONDS)
     return gateway.ask(lambda client: client.start(request, once), patience=START_SECONDS)
 

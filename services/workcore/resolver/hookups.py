@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from workcore.contracts.config import Connection
+from workcore.contracts.connections import forge_of, web_url
 from workcore.contracts.envelope import Event
 from workcore.contracts.events import Data
 from workcore.contracts.events.signals import ConnectionPolled, ConnectionsChanged
@@ -43,11 +44,9 @@ def _in_force(state: Hookups, event: Event[Data], space: Space) -> Iterator[tupl
                 hookup = Hookup(
                     space=event.space, project=project, name=name, connection=connection, since=since
                 )
-            yield (
-                f"{project}/{name}",
-                hookup.model_copy(update={"connection": connection, "triggers": triggers}),
-            )
+            now = {"connection": connection, "triggers": triggers, "forge": forge_of(config)}
+            yield f"{project}/{name}", hookup.model_copy(update=now)
 
 
 def _watched(connection: Connection) -> object:
-    return connection.kind, connection.url, connection.repo, connection.within
+    return connection.kind, web_url(connection), connection.repo, connection.within

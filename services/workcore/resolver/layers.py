@@ -25,7 +25,7 @@ from workcore.contracts.config_rules import (
     role_names,
     unknown,
 )
-from workcore.contracts.connections import forge_of, web_url
+from workcore.contracts.connections import forge_of, git_url
 from workcore.contracts.events.requests import Choices
 from workcore.contracts.layering import leaves
 from workcore.contracts.resolution import Flow, Layer, Repository, Resolution
@@ -107,11 +107,11 @@ def _repository(project: str, config: Config, choices: Choices) -> Repository:
     url, forge = config.repository, forge_of(config)
     checkout = url if url and url.startswith("/") else None
     if forge and (url is None or (checkout and not choices.rehearsal)):
-        url = f"{web_url(forge)}/{forge.repo}.git"
+        url = git_url(forge)
     if not url:
         raise Unresolvable(f"project {project} has no repository; add `repository: URL` to its configuration")
     # The forge's token serves no other repository.
-    token = forge.token if forge and url.removesuffix(".git") == f"{web_url(forge)}/{forge.repo}" else None
+    token = forge.token if forge and git_url(forge) in (url, f"{url}.git") else None
     return Repository(url=url, token=token, checkout=checkout)
 
 

@@ -1,6 +1,6 @@
 """Opening a generation: the first, or the next on the same branch."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic_core import to_json
 
@@ -22,7 +22,9 @@ MAX_RESOLUTION_BYTES = 150_000
 NOTE_BYTES = 300
 
 
-def resolved(space: Space, project: str, choices: Choices, guests: Sequence[str] = ()) -> Resolution:
+def resolved(
+    space: Space, project: str, choices: Choices, clones: Mapping[str, str], guests: Sequence[str] = ()
+) -> Resolution:
     if project not in space.projects:
         raise Rejection("not_found", unknown("project", project, space.projects))
     try:
@@ -34,6 +36,9 @@ def resolved(space: Space, project: str, choices: Choices, guests: Sequence[str]
         raise Rejection(
             "invalid", f"{cause}, and the limit is {MAX_RESOLUTION_BYTES:,}; move texts to skills."
         )
+    if url := clones.get(resolution.repository.url):
+        repository = resolution.repository.model_copy(update={"url": url})
+        return resolution.model_copy(update={"repository": repository})
     return resolution
 
 
@@ -56,7 +61,7 @@ def quotable(work: Work, remarks: Sequence[Remark], space: Space, project: str) 
 def reopen(work: Work, steerings: Sequence[SteeringRequested | WorkSteered], space: Space) -> Addressed:
     # Whoever continues one sibling has chosen it, so it does not wait to be picked again.
     choices = work.choices.model_copy(update={"group": None})
-    resolution = resolved(space, work.project, choices)
+    resolution = resolved(space, work.project, choices, work.clones)
     work.choices = choices
     if any(each.action == "retry" for each in steerings):
         work.attended = work.generation + 1

@@ -2,7 +2,7 @@
 
 from workcore.contracts.base import shorten
 from workcore.contracts.config import Config
-from workcore.contracts.connections import command_in, fires, is_addressed, words_of
+from workcore.contracts.connections import command_in, is_addressed, starts_with_command, words_of
 from workcore.contracts.events import SteeringRequested, WorkJoined
 from workcore.contracts.events.requests import Choices, Origin, Steering
 from workcore.contracts.events.signals import PullRequestClosed, SignalDiscarded, Signalled, SignalReceived
@@ -35,7 +35,7 @@ def hear(work: Work, heard: Signalled, space: Space) -> Decisions:
             require_executor(space, heard.actor, heard.project)
             yield from _steer(work, heard, space, command)
         elif signal.pull_request:
-            yield from _feedback(work, heard, space, config)
+            yield from _feedback(work, _as_meant(heard, config), space, config)
         else:
             yield from _on_the_issue(work, heard, space, config)
     except (Pointless, Unmatched) as why:
@@ -121,8 +121,7 @@ def _switched(work: Work, heard: Signalled, space: Space) -> Decisions:
 def _on_the_issue(work: Work, heard: Signalled, space: Space, config: Config) -> Decisions:
     signal, words = heard.signal, words_of(heard.signal)
     if signal.action == "commented" and words and work.open and not work.cancelling:
-        meant = signal.model_copy(update={"mentions": signal.mentions or _is_a_command(heard, config)})
-        yield from _say(work, heard.model_copy(update={"signal": meant}), space, words)
+        yield from _say(work, _as_meant(heard, config), space, words)
         return
     try:
         flow = chosen(config.triggers, heard).flow
@@ -144,8 +143,12 @@ def _on_the_issue(work: Work, heard: Signalled, space: Space, config: Config) ->
     yield work.address(WorkJoined(actor=heard.actor, reason=f"{deed(heard)}, and {then}."))
 
 
-def _is_a_command(heard: Signalled, config: Config) -> bool:
-    return any(each.connection == heard.connection and fires(each, heard.signal) for each in config.triggers)
+def _as_meant(heard: Signalled, config: Config) -> Signalled:
+    """A trigger's `command` addresses Workcore as a mention does."""
+    own = (each for each in config.triggers if each.connection == heard.connection)
+    if not any(starts_with_command(each, heard.signal) for each in own):
+        return heard
+    return heard.model_copy(update={"signal": heard.signal.model_copy(update={"mentions": True})})
 
 
 def _open(work: Work, heard: Signalled, space: Space, flow: str) -> Decisions:
@@ -159,7 +162,7 @@ def _open(work: Work, heard: Signalled, space: Space, flow: str) -> Decisions:
         cause = "The issue was edited afterwards, and its author is not trusted"
         raise Rejection("invalid", f"{cause}; read it, and ask again.")
     choices = work.choices.model_copy(update={"flow": flow}) if work.generation else Choices(flow=flow)
-    resolution = opening.resolved(space, heard.project, choices)
+    resolution = opening.resolved(space, heard.project, choices, snapshot.clones)
     asked = words_of(signal)
     own = [Remark(id=signal.id, by=heard.actor, text=asked)] if asked not in snapshot.objective.text else []
     others = [remark for remark in snapshot.remarks if remark.id != signal.id or not signal.text]
@@ -168,7 +171,7 @@ def _open(work: Work, heard: Signalled, space: Space, flow: str) -> Decisions:
         opening.room_for(work, *(remark.text for remark in remarks))
     work.project, work.choices, work.objective = heard.project, choices, snapshot.objective
     work.origin = Origin(connection=heard.connection, target=signal.place or signal.key)
-    work.attended = work.generation + 1
+    work.attended, work.clones = work.generation + 1, snapshot.clones
     tracked.switch, tracked.since = _switch(signal) or tracked.switch, _moment(signal)
     tracked.quoted = [remark.id for remark in remarks]
     yield opening.begin(work, heard.actor, resolution, deed(heard), opening.notes(remarks))
@@ -176,8 +179,9 @@ def _open(work: Work, heard: Signalled, space: Space, flow: str) -> Decisions:
 
 def _feedback(work: Work, heard: Signalled, space: Space, config: Config) -> Decisions:
     signal, text = heard.signal, words_of(heard.signal)
-    if signal.action not in ("reviewed", "commented", "failed"):
-        raise Pointless("that asks for no change")
+    # A generation costs money, and people talk to each other here too.
+    if signal.action not in ("reviewed", "failed") and not is_addressed(signal):
+        raise Pointless("that is no request for changes, and does not start with `/workcore` or mention it")
     if work.tracked.pull_closed or heard.generation < work.branched:
         raise Pointless("the pull request is closed")
     if signal.action == "failed":
@@ -201,6 +205,8 @@ def _require_a_hearing(heard: Signalled, space: Space, text: str) -> None:
 
 def _say(work: Work, heard: Signalled, space: Space, text: str) -> Decisions:
     _require_a_hearing(heard, space, text)
+    if heard.withheld:
+        raise Rejection("forbidden", heard.withheld)
     yield from _steer(work, heard, space, Steering.model_construct(action="say", text=text))
 
 

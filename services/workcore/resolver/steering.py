@@ -53,7 +53,7 @@ def steer(work: Work, steering: SteeringRequested, space: Space, why: str | None
 
 def _rebind(work: Work, steering: SteeringRequested, space: Space) -> Decisions:
     guests = [*work.guests, *([steering.profile] if steering.profile else [])]
-    resolution = opening.resolved(space, work.project, work.choices, guests)
+    resolution = opening.resolved(space, work.project, work.choices, work.clones, guests)
     if opening.engine_of(resolution) != work.engine:
         cause = "The configuration now gives this flow to another engine, which cannot take over midway"
         raise Rejection("conflict", f"{cause}; `cancel` the Work, and then `retry` it.")

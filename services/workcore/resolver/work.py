@@ -36,6 +36,7 @@ class Work(State):
     objective: Objective = Objective(text="")
     choices: Choices = Choices()
     origin: Origin | None = None
+    clones: dict[str, str] = {}
     branch: str = ""
     branched: int = 1
     """The first generation on this branch."""

@@ -61,8 +61,9 @@ def _request(work: Work, request: WorkRequested, at: datetime, space: Space) -> 
             "invalid", f"Name a `project`; this space has {', '.join(space.projects) or 'none yet'}."
         )
     choices = Choices(**{name: getattr(request, name) for name in Choices.model_fields})
-    resolution = opening.resolved(space, project, choices)
-    work.project, work.choices, work.origin = project, choices, request.origin
+    clones = request.snapshot.clones if request.snapshot else {}
+    resolution = opening.resolved(space, project, choices, clones)
+    work.project, work.choices, work.origin, work.clones = project, choices, request.origin, clones
     work.objective, remarks = Objective(text=request.objective, acceptance=request.acceptance), []
     if snapshot := request.snapshot:
         work.objective, remarks = snapshot.objective, opening.quotable(work, snapshot.remarks, space, project)

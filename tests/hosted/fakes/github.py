@@ -1,5 +1,6 @@
 """A stand-in for one repository on GitHub, and the people who use it."""
 
+import itertools
 import secrets
 
 from tests.hosted.fakes.service import Reply, Service, is_after, now, route
@@ -51,7 +52,9 @@ class FakeGitHub(Service):
 
     def _act(self, key, event, by=None, **parts):
         self._record(number_of(key), event, by, **parts)
-        self._hook("issues", event, issue=self.issues[number_of(key)], **parts)
+        self._hook(
+            "issues", event, issue=self.issues[number_of(key)], sender=user(by or self.writer), **parts
+        )
 
     def _new(self, title, body, page, by):
         number, time = next(self.ids), now("seconds")
@@ -113,6 +116,7 @@ class FakeGitHub(Service):
     def _pull(self, number):
         branch, base, source = self.pulls[number]
         shown = {name: self.issues[number][name] for name in ("number", "html_url", "state", "title", "body")}
+        shown["merged"] = any(entry["event"] == "merged" for entry in self.timelines[number])
         head = {"ref": branch, "sha": self.head_of(branch), "repo": source}
         return shown | {"head": head, "base": {"ref": base, "sha": "0" * 40, "repo": REPOSITORY}}
 
@@ -148,7 +152,7 @@ class FakeGitHub(Service):
 
     @route("GET", REPO)
     def get_repository(self, call):
-        return REPOSITORY
+        return REPOSITORY | {"private": self.visibility != "public", "visibility": self.visibility}
 
     @route("GET", REPO + r"/collaborators/([^/]+)/permission")
     def get_permission(self, call, login):
@@ -178,6 +182,16 @@ class FakeGitHub(Service):
     @route("GET", REPO + r"/issues/(\d+)/timeline")
     def list_timeline(self, call, number):
         return self.linked(call, self.timelines[int(number)])
+
+    @route("GET", REPO + r"/issues/(\d+)/events")
+    def list_events(self, call, number):
+        apart = ("commented", "reviewed", "committed")
+        return self.linked(call, [each for each in self.timelines[int(number)] if each["event"] not in apart])
+
+    @route("GET", REPO + r"/pulls/(\d+)/reviews")
+    def list_reviews(self, call, number):
+        reviews = (each for each in self.timelines[int(number)] if each["event"] == "reviewed")
+        return self.linked(call, [{name: each[name] for name in each.keys() - {"event"}} for each in reviews])
 
     @route("GET", REPO + r"/issues/(\d+)/comments")
     def list_comments(self, call, number):
@@ -259,3 +273,23 @@ def _as_comment(entry):
 
 def _counted(name, items):
     return {"total_count": len(items), name: items}
+
+
+class SmallGitHub(FakeGitHub):
+    """It has no timeline, events, GraphQL or logs, and leaves out what it can."""
+
+    LEFT_OUT = {"created_at", "type", "private", "visibility", "repo", "state", "updated_at"}
+
+    def __init__(self):
+        super().__init__()
+        self.ids = itertools.count(5000)
+        self.refusals["/(timeline|events|graphql|logs|status)$"] = Reply({"message": "Not Found"}, 404)
+
+    def answer(self, call):
+        reply = super().answer(call)
+        return reply if "/comments" in call.path else reply._replace(body=self._bare(reply.body))
+
+    def _bare(self, value):
+        if isinstance(value, dict):
+            return {name: self._bare(value[name]) for name in value.keys() - self.LEFT_OUT}
+        return list(map(self._bare, value)) if isinstance(value, list) else value

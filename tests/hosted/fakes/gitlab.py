@@ -46,7 +46,7 @@ class FakeGitLab(Service):
         time = item["updated_at"][:19].replace("T", " ") + " UTC"
         return item | {"url": item["web_url"], "labels": labels, "updated_at": time}
 
-    def _record(self, key, where, by=None, **parts):
+    def _record(self, key, where, by=None, changes=None, **parts):
         time = self.items[key]["updated_at"] = now()
         who = {"author" if where == "notes" else "user": user(by or self.writer)}
         self.lists[key, where].append(entry := {"id": next(self.ids), "created_at": time, **who, **parts})
@@ -54,7 +54,7 @@ class FakeGitLab(Service):
         if where == "notes" and not parts.get("system"):
             self._hook("note", {"action": "create"}, **{kind: self._shown(key)})
         else:
-            self._hook(kind, self._shown(key))
+            self._hook(kind, self._shown(key), user=user(by or self.writer), changes=changes or {})
         return entry
 
     def _new(self, kind, title, body, **parts):
@@ -74,8 +74,8 @@ class FakeGitLab(Service):
         self.quick_actions += re.findall(r"(?m)^/\w+", text.replace("\r", ""))
         return text
 
-    def open(self, title, body):
-        return self._new("issues", title, body)
+    def open(self, title, body, **parts):
+        return self._new("issues", title, body, **parts)
 
     def comment(self, key, text, *, by=None, mention=False, **parts):
         return self._record(key, "notes", by, body=f"@robot {text}" if mention else text, **parts)
@@ -87,8 +87,9 @@ class FakeGitLab(Service):
         self.comment(key, f"**Planning**\n\n{MARK}", by=self.stranger)
 
     def label(self, key, name, *, on=True):
-        self.items[key]["labels"] = [name] * on
-        self._record(key, "resource_label_events", action="add" if on else "remove", label={"name": name})
+        changes = {"labels": {"previous": self._shown(key)["labels"], "current": [{"title": name}] * on}}
+        self.items[key]["labels"], action = [name] * on, "add" if on else "remove"
+        self._record(key, "resource_label_events", changes=changes, action=action, label={"name": name})
 
     def assign(self, key, to):
         self.comment(key, f"assigned to @{to.login}", system=True)
@@ -100,8 +101,15 @@ class FakeGitLab(Service):
     def push(self, branch):
         return self.heads.setdefault(branch, secrets.token_hex(20))
 
+    def head_of(self, branch):
+        return self.heads[branch]
+
+    @property
+    def pulls(self):
+        return [item["iid"] for item in list(self.items.values()) if "source_branch" in item]
+
     def add_pull(self, branch, base="main", body="", source=1):
-        branches = {"source_branch": branch, "target_branch": base, "sha": self.heads[branch]}
+        branches = {"source_branch": branch, "target_branch": base, "sha": self.head_of(branch)}
         projects = {"source_project_id": source, "target_project_id": 1}
         return self.items[self._new("merge_requests", "Title", body, **branches, **projects)]
 
@@ -147,7 +155,11 @@ class FakeGitLab(Service):
 
     @route("GET", PROJECT)
     def get_project(self, call):
-        return {"path_with_namespace": "acme/web/app", "default_branch": "main"}
+        return {
+            "path_with_namespace": "acme/web/app",
+            "default_branch": "main",
+            "visibility": self.visibility,
+        }
 
     @route("GET", PROJECT + r"/members/all/(\d+)")
     def get_member(self, call, member):

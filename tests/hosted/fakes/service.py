@@ -50,7 +50,7 @@ def is_after(time, since):
 class Service:
     """A subclass has `kind`, `settings`, `signed`, `denied` and its routes."""
 
-    settings = {}
+    settings, visibility = {}, "public"
     OUTAGE = Reply("<h1>Back soon</h1>", 503)
 
     def __init__(self):
@@ -108,6 +108,12 @@ class Service:
             yield
         finally:
             del self.refusals[pattern]
+
+    @contextmanager
+    def private(self):
+        self.visibility = "private"
+        yield
+        self.visibility = "public"
 
     def outage(self):
         return self.refusing("", self.OUTAGE)

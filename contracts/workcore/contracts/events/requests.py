@@ -1,5 +1,6 @@
 """What people and bots ask for, and the resolver's answers."""
 
+import re
 from typing import Literal
 
 from pydantic import Field
@@ -57,6 +58,11 @@ class Request(Choices):
     key: Key | None = None
     project: Name | None = None
     """May be left out where the space has only one."""
+
+
+def names_an_issue(objective: str) -> bool:
+    """It is nothing but an address, which a sandboxed agent could not even open."""
+    return re.fullmatch(r"https?://\S+", objective.strip()) is not None
 
 
 class Origin(Model):

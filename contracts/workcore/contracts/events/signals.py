@@ -14,6 +14,8 @@ class Signalled(Data):
     actor: Actor
     unchecked: Text | None = None
     """Why the tracker would not say what the sender may do."""
+    withheld: Text | None = None
+    """Why what they wrote may not reach an agent."""
     signal: Signal
     snapshot: Snapshot | None = None
     """Taken only where a trigger may match."""

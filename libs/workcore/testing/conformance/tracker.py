@@ -68,6 +68,9 @@ class IssueStage(Stage, Protocol):
 
 
 class ForgeStage(IssueStage, Protocol):
+    def private(self) -> AbstractContextManager[object]:
+        """The repository, which is public otherwise, is private."""
+
     def push(self, branch: str) -> str:
         """A commit on a new branch, by its id."""
 
@@ -235,6 +238,11 @@ class ForgeSuite(IssueSuite):
     def test_a_writer_may_write(self, stage: ForgeStage) -> None:
         assert connect(stage.account).may_write(stage.writer)
 
+    def test_it_says_who_can_read_the_repository(self, stage: ForgeStage) -> None:
+        assert _forge(stage).hosting().audience == "public"
+        with stage.private():
+            assert _forge(stage).hosting().audience == "private"
+
     def test_proposing_again_updates_the_one_pull_request(self, stage: ForgeStage) -> None:
         stage.push("workcore/twice")
         first = _forge(stage).propose(Proposal("workcore/twice", None, "Title", "First receipt"))
@@ -247,7 +255,7 @@ class ForgeSuite(IssueSuite):
         key = _forge(stage).propose(Proposal("workcore/feedback", None, "Title", "Receipt")).key
         stage.request_changes(key, "Not yet", "Rename this")
         stage.fail_ci(commit, "lint")
-        feedback = [*heard(stage, key, "reviewed"), *heard(stage, key, "commented")]
+        feedback = heard(stage, key, "reviewed")
         assert all(words in "".join(each.text for each in feedback) for words in ("Not yet", "Rename this"))
         [failed] = heard(stage, key, "failed")
         assert (failed.commit, "lint" in failed.value) == (commit, True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 
+from workcore.adapters.trackers import repositories
 from workcore.adapters.trackers.link import Link
 from workcore.adapters.trackers.objectives import fitting, objective_of
 from workcore.contracts.base import digest, shorten
@@ -15,7 +16,6 @@ from workcore.contracts.events.signals import ObjectiveDrifted, SignalReceived
 from workcore.contracts.identity import Actor, WorkId
 from workcore.contracts.resolution import MAX_OBJECTIVE_BYTES, Objective
 from workcore.contracts.signals import Issue, Person, Remark, Signal, Snapshot
-from workcore.providers.deliveries import bounded
 from workcore.providers.tracker import Declined, Forge, Gone
 
 PERMISSION_SECONDS = 60
@@ -42,9 +42,9 @@ class Inbound:
     def forget(self) -> None:
         self._published.clear()
 
-    async def look(self, key: str, shown: Sequence[Issue] = ()) -> None:
+    async def look(self, key: str, shown: Sequence[Issue] = (), hearsay: Sequence[Signal] = ()) -> None:
         with suppress(Gone):
-            history = await self._history(key)
+            history = await self._link.history(key, hearsay)
             await self.receive(history, shown, history)
             await self._notice_drift(key)
 
@@ -68,6 +68,7 @@ class Inbound:
                 connection=hookup.name,
                 actor=actor,
                 unchecked=unchecked,
+                withheld=await self._withheld(signal),
                 signal=signal,
                 snapshot=snapshot,
                 reason=f"{hookup.name} reports `{signal.action}` by {actor.name}.",
@@ -86,7 +87,7 @@ class Inbound:
     ) -> Snapshot:
         now = await self._link.ask(lambda tracker: tracker.issue(key))
         issue = _as_of(trigger, shown) or now
-        objective, doubt = objective_of(issue), None
+        objective, doubt = objective_of(issue), await repositories.exposure(self._link, now)
         if objective is None:
             objective = Objective(text=shorten(issue.title, 200), url=issue.url)
             doubt = f"The issue has over {MAX_OBJECTIVE_BYTES:,} bytes; commit the details as a file instead."
@@ -94,7 +95,7 @@ class Inbound:
         editor = (await self._standing(issue.author)).actor if edited else None
         remarks = [
             Remark(id=signal.id, by=(await self._standing(signal.sender)).actor, text=words)
-            for signal in (await self._history(key) if history is None else history)
+            for signal in (await self._link.history(key) if history is None else history)
             if signal.action == "commented" and not command_in(signal)
             if (words := words_of(signal)) and words not in objective.text
         ]
@@ -106,11 +107,17 @@ class Inbound:
             remarks=fitting(remarks),
             doubt=doubt,
             editor=editor,
+            clones=await repositories.clones(self._link),
         )
 
-    async def _history(self, key: str) -> list[Signal]:
-        signals = await self._link.ask(lambda tracker: list(tracker.history(key)))
-        return sorted(map(bounded, signals), key=lambda signal: (signal.at, signal.order))
+    async def _withheld(self, signal: Signal) -> str | None:
+        """An issue can be made confidential, or the repository public, after its Work has opened."""
+        if signal.pull_request or not signal.text or command_in(signal) or not self._link.hookup.forge:
+            return None
+        if await self._link.work(signal.key) is None:
+            return None
+        issue = await self._link.ask(lambda tracker: tracker.issue(signal.key))
+        return await repositories.exposure(self._link, issue)
 
     async def _standing(self, person: Person | None) -> Standing:
         kind = self._link.hookup.connection.kind

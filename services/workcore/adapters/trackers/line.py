@@ -20,7 +20,7 @@ from workcore.contracts.base import shorten
 from workcore.contracts.errands import Errand, queue_of
 from workcore.contracts.events.signals import ConnectionPolled
 from workcore.providers import deliveries
-from workcore.providers.tracker import TIMEOUT_SECONDS, Declined, Pushing, Reading, TrackerError
+from workcore.providers.tracker import TIMEOUT_SECONDS, Declined, Gone, Pushing, Reading, TrackerError
 from workcore.runtime.bus import BusDown
 from workcore.runtime.errands import post_errands
 from workcore.runtime.letters import Hopeless
@@ -32,6 +32,12 @@ OVERLAP = timedelta(minutes=1)
 """Each poll reaches back this far, for clocks that differ and lists that lag."""
 RECORD_EVERY = timedelta(minutes=5)
 MAX_RETRY_SECONDS = 60
+DECLINED_TRIES = 70
+"""What a tracker declines is tried for about an hour, in which a person may grant the permission."""
+
+READING = "reading"
+
+Step = Callable[[], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +47,8 @@ class Line:
         self.link, self.inbound, self._outbound = link, Inbound(link), Outbound(link)
         self._polled = self._recorded = link.hookup.polled or link.hookup.since
         self._trouble = link.hookup.trouble
-        self._deaf: str | None = None
-        """Why the push channel is down. A poll that works does not mend that."""
+        self._failing: dict[str, str] = {}
+        """Why each kind of call last failed, until one of its kind works. A poll mends no other."""
         self._wanted = asyncio.Event()
         self._turns = asyncio.Semaphore(THREADS)
 
@@ -98,34 +104,39 @@ class Line:
         async def take_in() -> None:
             await self.inbound.receive([signal for errand in errands for signal in errand.signals], shown)
             if any(errand.look for errand in errands):
-                await self.inbound.look(key, shown)
+                await self.inbound.look(key, shown, [signal for each in errands for signal in each.hearsay])
 
         async def propose() -> None:
             for event in {each.propose.id: each.propose for each in errands if each.propose}.values():
                 await self._outbound.propose(event)
 
-        async def report() -> None:
-            if any(errand.report for errand in errands):
-                await self._outbound.report(key, errands)
-
+        steps: dict[str, Step] = {}
+        if any(errand.look or errand.signals for errand in errands):
+            steps[READING] = take_in
+        if any(errand.propose for errand in errands):
+            steps["the pull request for"] = propose
+        if any(errand.report for errand in errands):
+            steps["the comment on"] = partial(self._outbound.report, key, errands)
         async with self._turns:
-            failures = [
-                error for step in (take_in, propose, report) if (error := await self._tried(key, step))
-            ]
-        if failures:
-            asked = max(getattr(error, "retry_after", None) or 0 for error in failures)
-            for message, _ in waiting:
-                await message.nak(asked or _backoff(message.metadata.num_delivered))
+            failures = [error for name in steps if (error := await self._tried(name, key, steps[name]))]
+        asked = max((getattr(error, "retry_after", None) or 0 for error in failures), default=0)
+        for message, _ in waiting:
+            tries = message.metadata.num_delivered
+            if any(tries < DECLINED_TRIES or not isinstance(error, Declined) for error in failures):
+                await message.nak(asked or _backoff(tries))
 
-    async def _tried(self, key: str, step: Callable[[], Awaitable[None]]) -> Exception | None:
+    async def _tried(self, kind: str, key: str, step: Step) -> Exception | None:
         """The failure, if trying again could help."""
         try:
             await step()
-        except Declined as error:
+        except Gone as error:
             log.warning("%s gives up on %s: %s", self.link.hookup.name, key, error)
         except Exception as error:
             log.warning("%s will try %s again: %r", self.link.hookup.name, key, error)
+            if isinstance(error, TrackerError | ValidationError):
+                await self._note(kind, f"{kind} {key} failed: {_told(error)}")
             return error
+        await self._note(kind, None)
         return None
 
     async def _keep_polling(self) -> None:
@@ -140,7 +151,7 @@ class Line:
             except Exception as error:
                 failures += 1
                 pause = getattr(error, "retry_after", None) or _backoff(failures)
-                await self._complain(error)
+                await self._note("poll", _told(error))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wanted.wait(), pause)
 
@@ -148,23 +159,33 @@ class Line:
         hookup, started = self.link.hookup, datetime.now(UTC)
         since = max(hookup.since, self._polled - OVERLAP)
         for key in await self.link.ask(lambda tracker: list(dict.fromkeys(tracker.changed(since)))):
-            if await self._tried(key, partial(self.inbound.look, key)):
+            if await self._tried(READING, key, partial(self.inbound.look, key)):
                 await post_errands(self.link.host.bus, hookup, [Errand(key=key, look=True)])
         self._polled = started
-        if self._trouble != self._deaf or started - self._recorded > RECORD_EVERY:
-            await self._record(started, self._deaf)
+        self._failing.pop("poll", None)
+        if self._trouble != self._first_failure or started - self._recorded > RECORD_EVERY:
+            await self._record(started)
             self._recorded = started
 
-    async def _complain(self, error: Exception) -> str:
-        trouble = shorten(str(error) if isinstance(error, TrackerError) else repr(error), 1000)
-        if trouble != self._trouble:
-            log.warning("%s does not work: %s", self.link.hookup.name, trouble)
-            with suppress(*BusDown):
-                await self._record(None, trouble)
-        return trouble
+    @property
+    def _first_failure(self) -> str | None:
+        return next(iter(self._failing.values()), None)
 
-    async def _record(self, until: datetime | None, trouble: str | None) -> None:
-        hookup = self.link.hookup
+    async def _note(self, kind: str, trouble: str | None) -> None:
+        """`workcore status` shows the first failure that lasts."""
+        if trouble is None:
+            if self._failing.pop(kind, None) is None:
+                return
+        else:
+            self._failing[kind] = trouble
+        if self._trouble != self._first_failure:
+            with suppress(*BusDown):
+                await self._record(None)
+
+    async def _record(self, until: datetime | None) -> None:
+        hookup, trouble = self.link.hookup, self._first_failure
+        if trouble and trouble != self._trouble:
+            log.warning("%s does not work: %s", hookup.name, trouble)
         reason = f"{hookup.name} does not work: {trouble}" if trouble else f"{hookup.name} is up to date."
         polled = ConnectionPolled(
             project=hookup.project, connection=hookup.name, until=until, trouble=trouble, reason=reason
@@ -185,14 +206,18 @@ class Line:
                 if not isinstance(tracker := await link.tracker(), Pushing):
                     return
                 await link.run(channel.enter_context, tracker.listening(store))
-                self._deaf = None
+                await self._note("push", None)
                 self._wanted.set()
                 await asyncio.Future()
             except Exception as error:
-                self._deaf = await self._complain(error)
+                await self._note("push", _told(error))
             finally:
                 await asyncio.to_thread(channel.close)
             await asyncio.sleep(_backoff(failures))
+
+
+def _told(error: Exception) -> str:
+    return shorten(str(error) if isinstance(error, TrackerError) else repr(error), 1000)
 
 
 def _backoff(failures: int) -> float:

@@ -2,17 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import ParamSpec, TypeVar
 
 from workcore.client import Client, Refused
+from workcore.contracts.config import Connection
 from workcore.contracts.envelope import Address, new_event
 from workcore.contracts.events import Data
-from workcore.contracts.signals import Hookup
+from workcore.contracts.signals import Hookup, Signal
 from workcore.contracts.workstate import WorkState
-from workcore.providers.tracker import Account, Tracker, Unavailable, connect
+from workcore.providers.deliveries import bounded
+from workcore.providers.tracker import Account, Tracker, Unavailable, Unrecorded, connect
 from workcore.runtime.host import Host
 
 P = ParamSpec("P")
@@ -38,9 +40,11 @@ class Link:
 
     async def tracker(self) -> Tracker:
         if self._tracker is None:
-            environ = self.host.environments.of(self.hookup.project)
-            self._tracker = await self.run(connect, Account(self.hookup.connection, environ))
+            self._tracker = await self.connect(self.hookup.connection)
         return self._tracker
+
+    async def connect(self, connection: Connection) -> Tracker:
+        return await self.run(connect, Account(connection, self.host.environments.of(self.hookup.project)))
 
     async def run(self, call: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         return await asyncio.get_running_loop().run_in_executor(self._threads, partial(call, *args, **kwargs))
@@ -56,6 +60,17 @@ class Link:
             if outage.retry_after:
                 self._limited = time.monotonic() + outage.retry_after, str(outage)
             raise
+
+    async def history(self, key: str, hearsay: Sequence[Signal] = ()) -> list[Signal]:
+        """Oldest first. What the server does not list is taken from what its webhooks said."""
+        signals: list[Signal] = []
+        try:
+            await self.ask(lambda tracker: signals.extend(tracker.history(key)))
+        except Unrecorded as missing:
+            if "labeled" in missing.actions and not self.hookup.connection.webhook_secret:
+                raise
+            signals += (signal for signal in hearsay if signal.action in missing.actions)
+        return sorted(map(bounded, signals), key=lambda signal: (signal.at, signal.order))
 
     async def work(self, key: str) -> WorkState | None:
         try:

@@ -13,6 +13,7 @@ from workcore.client import Refused, Unreachable
 from workcore.contracts.envelope import Event, caused_by, decode
 from workcore.contracts.errands import Errand, Refusal
 from workcore.contracts.events import PullRequestReported, PullRequestRequested, WorkOpened, WorkSteered
+from workcore.contracts.signals import Signal
 from workcore.contracts.workstate import WorkState
 from workcore.providers.tracker import (
     Declined,
@@ -79,11 +80,12 @@ class Outbound:
         reports = (each.data for each in events if isinstance(each.data, PullRequestReported))
         alias = next((each.alias for each in reports if each.url and each.url == work.pull_request), None)
 
+        if alias and _is_closed(await link.history(alias)):
+            raise Declined(f"{work.pull_request} was closed meanwhile, and Workcore opens no rival to it")
+
         def propose(forge: Tracker) -> PullRequest:
             if not isinstance(forge, Forge):
                 raise Declined("it is no forge; name one under `deliver.pull_request`")
-            if alias and _is_closed(forge, alias):
-                raise Declined(f"{work.pull_request} was closed meanwhile, and Workcore opens no rival to it")
             issue = work.key.removeprefix(forge.prefix)
             closes = issue if link.is_origin_of(work) and issue.startswith("#") else None
             body = wording.receipt([*generations, work], asked.commit, closes)
@@ -127,6 +129,6 @@ class Outbound:
         return self._places[place]
 
 
-def _is_closed(forge: Tracker, key: str) -> bool:
-    changes = [each for each in forge.history(key) if each.action in ("closed", "merged", "reopened")]
-    return bool(changes) and max(changes, key=lambda each: (each.at, each.order)).action != "reopened"
+def _is_closed(history: Sequence[Signal]) -> bool:
+    changes = [each.action for each in history if each.action in ("closed", "merged", "reopened")]
+    return bool(changes) and changes[-1] != "reopened"

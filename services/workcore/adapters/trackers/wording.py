@@ -25,6 +25,10 @@ _HINTS = {
     "quota": "",
 }
 _RETRY = "Once that is mended, reply /workcore retry."
+_FOOTER = (
+    "A review that does not approve, a comment that starts with `/workcore`, or a failed CI run "
+    "continues the work. Workcore never merges."
+)
 
 
 def defused(text: str) -> str:
@@ -86,7 +90,7 @@ def receipt(generations: Sequence[WorkState], commit: str, closes: str | None) -
         section = f"### Generation {each.generation}\n\n{_bullets(_account(each))}"
         if len("".join([*parts, section]).encode()) < MAX_RECEIPT_BYTES:
             parts.append(section)
-    parts.append("A review, a comment or a failed CI run here continues the work. Workcore never merges.")
+    parts.append(_FOOTER)
     return "\n\n".join(filter(None, parts))
 
 

@@ -1,9 +1,10 @@
 """The parts of Gitea's documents that are read."""
 
-from pydantic import AwareDatetime
+from pydantic import AliasPath, AwareDatetime, Field
 
 from workcore.contracts import signals
 from workcore.contracts.base import Model, Text
+from workcore.providers.tracker import Hosting
 
 
 class User(Model):
@@ -23,6 +24,15 @@ class Label(Model):
 class Repository(Model):
     full_name: str
     default_branch: str = ""
+    private: bool = False
+    owner_is: str = Field("", validation_alias=AliasPath("owner", "visibility"))
+    clone_url: str | None = None
+
+    @property
+    def hosting(self) -> Hosting:
+        if self.private or self.owner_is == "private":
+            return Hosting("private", self.clone_url)
+        return Hosting("internal" if self.owner_is == "limited" else "public", self.clone_url)
 
 
 class Issue(Model):

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from workcore.adapters.trackers.gitea import shapes
 from workcore.adapters.trackers.gitea.api import PAGE, Api
+from workcore.contracts.connections import web_url
 from workcore.contracts.signals import Issue, Person, Signal, SignalAction
 from workcore.providers.tracker import (
     MARK,
@@ -15,11 +16,13 @@ from workcore.providers.tracker import (
     Declined,
     Delivery,
     Gone,
+    Hosting,
     Misconfigured,
     Proposal,
     PullRequest,
     Reading,
     Report,
+    issue_at,
     number_of,
     verify_hmac,
     without_mention,
@@ -32,10 +35,10 @@ _ROUNDING = timedelta(seconds=1)
 
 class Gitea:
     def __init__(self, account: Account) -> None:
-        url, repo = account.connection.url, account.connection.repo
+        url, repo = web_url(account.connection), account.connection.repo
         if not (url and repo):
             raise Misconfigured("a Gitea connection needs its `url`, and its `repo` as owner/name")
-        self._account, self._url, self._repo = account, url.rstrip("/"), repo.lower()
+        self._account, self._url, self._repo = account, url, repo.lower()
         self._api = Api(account, self._url, self._repo)
         self.prefix = f"gitea:{self._repo}"
 
@@ -58,8 +61,7 @@ class Gitea:
         return Reading(ignored=f"This {event} event starts and steers nothing.")
 
     def key_of(self, url: str) -> str | None:
-        found = re.fullmatch(rf"{re.escape(f'{self._url}/{self._repo}')}/issues/(\d+)/?([?#].*)?", url, re.I)
-        return f"{self.prefix}#{int(found[1])}" if found else None
+        return issue_at(url, re.escape(f"{self._url}/{self._repo}/issues"), self.prefix)
 
     def changed(self, since: datetime) -> Iterator[str]:
         moment = since.isoformat(timespec="seconds")
@@ -115,6 +117,9 @@ class Gitea:
             else ("POST", f"issues/{number_of(place)}/comments")
         )
         return str(self._api.one(shapes.Comment, *call, json={"body": f"{report.markdown()}\n\n{MARK}"}).id)
+
+    def hosting(self) -> Hosting:
+        return self._api.one(shapes.Repository, "GET", "").hosting
 
     def propose(self, proposal: Proposal) -> PullRequest:
         base = proposal.base or self._api.one(shapes.Repository, "GET", "").default_branch
@@ -180,7 +185,7 @@ class Gitea:
         own = [line for line in lines if line.user == entry.user and line.id < entry.id]
         text = "\n\n".join([entry.body, *(line.located for line in own)])
         yield self._signal(key, entry, "approved" if review.state == "APPROVED" else "reviewed", text)
-        yield from (self._signal(key, line, "commented", line.located) for line in lines if line not in own)
+        yield from (self._signal(key, line, "reviewed", line.located) for line in lines if line not in own)
 
     def _failures(self, pull: shapes.Pull) -> Iterator[Signal]:
         if pull.state != "open" or not (pull.own_branch or "").startswith("workcore/"):

@@ -4,6 +4,7 @@ from pydantic import AliasChoices, AwareDatetime, Field
 
 from workcore.contracts import signals
 from workcore.contracts.base import Model, Text
+from workcore.providers.tracker import Audience, Hosting
 
 FAILED = ("failure", "timed_out", "startup_failure", "error")
 
@@ -24,26 +25,32 @@ class Label(Model):
 class Repository(Model):
     full_name: str
     default_branch: str = ""
+    private: bool | None = None
+    visibility: Audience | None = None
+    clone_url: str | None = None
+
+    @property
+    def hosting(self) -> Hosting:
+        by_flag: Audience | None = None if self.private is None else "private" if self.private else "public"
+        return Hosting(self.visibility or by_flag, self.clone_url)
 
 
 class Issue(Model):
     number: int
     title: Text
     body: Text | None = None
-    html_url: Text
+    html_url: Text | None = None
     state: str = "open"
     user: User | None = None
     labels: list[Label] = []
-    created_at: AwareDatetime
-    updated_at: AwareDatetime
+    updated_at: AwareDatetime | None = None
     pull_request: object = None
 
-    @property
-    def translated(self) -> signals.Issue:
+    def translated(self, repository_url: str) -> signals.Issue:
         return signals.Issue(
             title=self.title,
             body=self.body or "",
-            url=self.html_url,
+            url=self.html_url or f"{repository_url}/issues/{self.number}",
             labels=[label.name for label in self.labels],
             open=self.state == "open",
             author=self.user.person if self.user else None,
@@ -53,22 +60,24 @@ class Issue(Model):
 
 class Branch(Model):
     ref: str
-    sha: str
+    sha: str = ""
     repo: Repository | None = None
 
 
 class Pull(Model):
     number: int
     html_url: Text
-    state: str
-    head: Branch
-    base: Branch
+    state: str = "open"
+    merged: bool = False
+    updated_at: AwareDatetime | None = None
+    head: Branch = Branch(ref="")
+    base: Branch = Branch(ref="")
 
     @property
     def own_branch(self) -> str | None:
         """None for a fork's, which may have any name."""
-        head, base = self.head.repo, self.base.repo
-        return self.head.ref if head and base and head.full_name == base.full_name else None
+        head, base = (side.repo and side.repo.full_name for side in (self.head, self.base))
+        return self.head.ref if head == base else None
 
 
 class Entry(Model):
@@ -135,6 +144,9 @@ class Conclusion(Model):
 class Hook(Model):
     repository: Repository | None = None
     action: str = ""
+    sender: User | None = None
+    label: Label | None = None
+    assignee: User | None = None
     issue: Issue | None = None
     pull_request: Pull | None = None
     run: Conclusion = Field(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,7 +10,8 @@ from urllib.parse import parse_qs, quote
 
 from workcore.adapters.trackers.github import shapes
 from workcore.adapters.trackers.github.checks import failed_checks, job_log
-from workcore.adapters.trackers.hosted import require
+from workcore.adapters.trackers.hosted import hearsay, require
+from workcore.contracts.connections import web_url
 from workcore.contracts.signals import Issue, Person, Signal, SignalAction
 from workcore.providers.tracker import (
     MARK,
@@ -17,11 +19,14 @@ from workcore.providers.tracker import (
     Declined,
     Delivery,
     Gone,
+    Hosting,
     Misconfigured,
     Proposal,
     PullRequest,
     Reading,
     Report,
+    Unrecorded,
+    issue_at,
     number_of,
     verify_hmac,
     without_mention,
@@ -37,10 +42,10 @@ _HEARD = {
     "pull_request_review": ("submitted",),
     "pull_request_review_comment": ("created",),
 }
-_EVENTS: tuple[SignalAction, ...] = (
-    *("labeled", "unlabeled", "assigned", "unassigned"),
-    *("commented", "closed", "reopened", "merged"),
-)
+_CHANGES: dict[str, SignalAction] = {
+    action: action
+    for action in ("labeled", "unlabeled", "assigned", "unassigned", "closed", "reopened", "merged")
+}
 _REVIEWS: dict[str, SignalAction] = {
     "approved": "approved",
     "changes_requested": "reviewed",
@@ -55,7 +60,8 @@ class GitHub:
         if not connection.repo or connection.repo.count("/") != 1:
             raise Misconfigured("a GitHub connection needs its `repo`, as owner/name")
         self._account, self._repo = account, connection.repo.lower()
-        self._url = (connection.url or "https://github.com").rstrip("/")
+        self._url = web_url(connection)
+        self._page = f"{self._url}/{self._repo}"
         self.prefix = f"github:{self._repo}"
 
     def read(self, delivery: Delivery) -> Reading:
@@ -69,18 +75,17 @@ class GitHub:
             return Reading(ignored=f"It is not about {self._repo}.")
         if (hook.run.conclusion or hook.state) in shapes.FAILED:
             return Reading(poll=True)
-        if hook.action in _HEARD.get(event, ()):
-            if hook.issue:
-                # An edit must never pass for the text that a label of the same second vouched for.
-                shown = None if hook.action == "edited" else hook.issue.translated
-                return Reading(look=self._key(hook.issue), issue=shown)
-            if hook.pull_request:
-                return Reading(look=self._key(hook.pull_request))
-        return Reading(ignored=f"This {event} event starts and steers nothing.")
+        if hook.action not in _HEARD.get(event, ()) or (item := hook.issue or hook.pull_request) is None:
+            return Reading(ignored=f"This {event} event starts and steers nothing.")
+        key, sender = self._key(item), hook.sender.person if hook.sender else None
+        action = _CHANGES.get("merged" if hook.pull_request and hook.pull_request.merged else hook.action)
+        told = (hearsay(key, action, sender, item.updated_at, _value(hook)),) if action else ()
+        # An edit must never pass for the text that a label of the same second vouched for.
+        shown = hook.issue.translated(self._page) if hook.issue and hook.action != "edited" else None
+        return Reading(look=key, hearsay=told, issue=shown)
 
     def key_of(self, url: str) -> str | None:
-        found = re.fullmatch(rf"{re.escape(f'{self._url}/{self._repo}')}/issues/(\d+)/?([?#].*)?", url, re.I)
-        return f"{self.prefix}#{int(found[1])}" if found else None
+        return issue_at(url, re.escape(f"{self._page}/issues"), self.prefix)
 
     def changed(self, since: datetime) -> Iterator[str]:
         moment = since.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -91,23 +96,27 @@ class GitHub:
                 yield self._key(pull)
 
     def history(self, key: str) -> Iterator[Signal]:
-        number = number_of(key)
-        timeline = list(self._api.paged(shapes.Entry, f"issues/{number}/timeline"))
+        timeline, is_whole = self._timeline(key)
         # A merge is recorded as a close too.
         merged = any(entry.event == "merged" for entry in timeline)
-        actions = {str(action): action for action in _EVENTS if not (merged and action == "closed")}
         for entry in timeline:
-            if entry.event in actions and not self._is_report(entry):
-                yield from self._signal(key, entry, actions[entry.event], entry.body or "")
+            if entry.event == "commented" and not self._is_report(entry):
+                yield from self._signal(key, entry, "commented", entry.body or "")
+            elif entry.event in _CHANGES and not (merged and entry.event == "closed"):
+                yield from self._signal(key, entry, _CHANGES[entry.event], "")
         if "!" in key:
             yield from self._reviews(key, [entry for entry in timeline if entry.event == "reviewed"])
-            yield from self._failures(self._api.one(shapes.Pull, "GET", f"pulls/{number}"))
+            yield from self._failures(self._api.one(shapes.Pull, "GET", f"pulls/{number_of(key)}"))
+        if not is_whole:
+            raise Unrecorded(_CHANGES.values())
 
     def issue(self, key: str) -> Issue:
         issue = self._api.one(shapes.Issue, "GET", f"issues/{number_of(key)}")
-        if issue.pull_request:
-            return issue.translated
-        return issue.translated.model_copy(update={"edited_at": self._api.edited_at(number_of(key))})
+        # Where the server will not say, any update may have been an edit.
+        edited_at = issue.updated_at or datetime.now(UTC)
+        with suppress(Declined):
+            edited_at = edited_at if issue.pull_request else self._api.edited_at(number_of(key))
+        return issue.translated(self._page).model_copy(update={"edited_at": edited_at})
 
     def may_write(self, person: Person) -> bool:
         try:
@@ -125,21 +134,16 @@ class GitHub:
         body = f"{report.markdown()}\n\n{MARK}"
         return str(self._api.one(shapes.Entry, "PATCH" if comment else "POST", path, body=body).id)
 
+    def hosting(self) -> Hosting:
+        return self._api.one(shapes.Repository, "GET", "").hosting
+
     def propose(self, proposal: Proposal) -> PullRequest:
         branch, base, title, body = proposal
         base = base or self._api.one(shapes.Repository, "GET", "").default_branch
-        pull = self._ours(branch, base)
-        if pull is None:
-            try:
-                pull = self._api.one(
-                    shapes.Pull, "POST", "pulls", head=branch, base=base, title=title, body=body
-                )
-                return PullRequest(self._key(pull), pull.html_url)
-            except Declined:
-                # An earlier call that timed out may have opened it since.
-                if (pull := self._ours(branch, base)) is None:
-                    raise
-        self._api.one(shapes.Pull, "PATCH", f"pulls/{pull.number}", body=body)
+        if pull := self._ours(branch, base):
+            self._api.one(shapes.Pull, "PATCH", f"pulls/{pull.number}", body=body)
+        else:
+            pull = self._api.one(shapes.Pull, "POST", "pulls", head=branch, base=base, title=title, body=body)
         return PullRequest(self._key(pull), pull.html_url)
 
     def log_tail(self, failed: Signal) -> str:
@@ -157,6 +161,23 @@ class GitHub:
             return (self._account.connection.user or self._api.one(shapes.User, "GET", "/user").login).lower()
         except Declined as error:
             raise Misconfigured(f"{error}; for an app's token, set `user` to its login, NAME[bot]") from error
+
+    def _timeline(self, key: str) -> tuple[list[shapes.Entry], bool]:
+        """And whether it is whole. A server without timelines may have the lists that one is made of."""
+        issue = f"issues/{number_of(key)}"
+        with suppress(Gone):
+            return list(self._api.paged(shapes.Entry, f"{issue}/timeline")), True
+        self._api.one(shapes.Issue, "GET", issue)
+        entries: list[shapes.Entry] = []
+        reviews = {"reviewed": f"pulls/{number_of(key)}/reviews"} if "!" in key else {}
+        for event, path in ({"commented": f"{issue}/comments"} | reviews).items():
+            with suppress(Gone):
+                entries += (
+                    e.model_copy(update={"event": event}) for e in self._api.paged(shapes.Entry, path)
+                )
+        with suppress(Gone):
+            return [*entries, *self._api.paged(shapes.Entry, f"{issue}/events")], True
+        return entries, False
 
     def _is_report(self, entry: shapes.Entry) -> bool:
         marked = (entry.body or "").rstrip().endswith(MARK)
@@ -181,11 +202,7 @@ class GitHub:
                 sender=entry.user.person if entry.user else None,
                 at=entry.at,
                 order=entry.id,
-                value=entry.label.name
-                if entry.label
-                else entry.assignee.person.login
-                if entry.assignee
-                else "",
+                value=_value(entry),
                 text=text,
                 mentions=mentions,
                 pull_request="!" in key,
@@ -194,9 +211,11 @@ class GitHub:
 
     def _reviews(self, key: str, reviews: list[shapes.Entry]) -> Iterator[Signal]:
         """Each comment on a line belongs to a review; a lone one, or a reply, to a review of its own."""
-        lines = (
-            list(self._api.paged(shapes.LineComment, f"pulls/{number_of(key)}/comments")) if reviews else []
-        )
+        lines: list[shapes.LineComment] = []
+        with suppress(Gone):
+            lines += (
+                self._api.paged(shapes.LineComment, f"pulls/{number_of(key)}/comments") if reviews else []
+            )
         for review in reviews:
             if action := _REVIEWS.get((review.state or "").lower()):
                 own = [
@@ -223,3 +242,7 @@ class GitHub:
                     commit=pull.head.sha,
                     url=check.url,
                 )
+
+
+def _value(change: shapes.Entry | shapes.Hook) -> str:
+    return change.label.name if change.label else change.assignee.person.login if change.assignee else ""

@@ -4,10 +4,12 @@ import base64
 import hmac
 
 from workcore.adapters.trackers.gitlab.shapes import Hook
-from workcore.adapters.trackers.hosted import verify_fresh
+from workcore.adapters.trackers.hosted import hearsay, verify_fresh
+from workcore.contracts.signals import Signal, SignalAction
 from workcore.providers.tracker import Delivery, Forged, Reading
 
 _SIGNING_TOKEN = "whsec_"
+_ENDS: dict[str | None, SignalAction] = {"close": "closed", "reopen": "reopened", "merge": "merged"}
 
 
 def verify(secret: str, delivery: Delivery) -> None:
@@ -41,9 +43,11 @@ def meaning(body: bytes, repo: str, prefix: str) -> Reading:
     if hook.project is None or hook.project.path_with_namespace.lower() != repo:
         return Reading(ignored=f"It is not about {repo}.")
     if kind in ("issue", "work_item") and subject.iid:
-        return Reading(look=f"{prefix}#{subject.iid}", issue=subject.translated)
+        key = f"{prefix}#{subject.iid}"
+        return Reading(look=key, hearsay=_told(key, hook), issue=subject.translated)
     if kind == "merge_request" and subject.iid:
-        return Reading(look=f"{prefix}!{subject.iid}")
+        key = f"{prefix}!{subject.iid}"
+        return Reading(look=key, hearsay=_told(key, hook))
     if kind == "note" and subject.action == "update":
         return Reading(ignored="A comment counts as it is first read.")
     if kind == "note" and hook.issue:
@@ -52,3 +56,12 @@ def meaning(body: bytes, repo: str, prefix: str) -> Reading:
     if (kind == "note" or failed) and hook.merge_request:
         return Reading(look=f"{prefix}!{hook.merge_request.iid}")
     return Reading(poll=True) if failed else Reading(ignored=f"This {kind} event starts and steers nothing.")
+
+
+def _told(key: str, hook: Hook) -> tuple[Signal, ...]:
+    before, after, subject = hook.labels_before, hook.labels_after, hook.object_attributes
+    done: list[tuple[SignalAction, str]] = [(_ENDS[subject.action], "")] if subject.action in _ENDS else []
+    done += [("labeled", label.title) for label in after if label not in before]
+    done += [("unlabeled", label.title) for label in before if label not in after]
+    sender = hook.user.person if hook.user else None
+    return tuple(hearsay(key, action, sender, subject.updated_at, value) for action, value in done)

@@ -3,10 +3,11 @@
 import re
 from typing import Annotated
 
-from pydantic import AwareDatetime, BeforeValidator
+from pydantic import AliasPath, AwareDatetime, BeforeValidator, Field
 
 from workcore.contracts import signals
 from workcore.contracts.base import Model, Text
+from workcore.providers.tracker import Audience, Hosting
 
 HookTime = Annotated[
     AwareDatetime,
@@ -16,23 +17,32 @@ HookTime = Annotated[
 
 
 class User(Model):
-    id: int
+    id: int | None = None
     username: Text
 
     @property
     def person(self) -> signals.Person:
         bot = re.match(r"(project|group)_\d+_bot|service_account_", self.username) is not None
-        return signals.Person(login=self.username.lower(), id=str(self.id), bot=bot)
+        return signals.Person(login=self.username.lower(), id=str(self.id) if self.id else None, bot=bot)
 
 
 class Member(Model):
     access_level: int
-    state: str
+    state: str = "active"
 
 
 class Project(Model):
     path_with_namespace: str
     default_branch: str | None = None
+    visibility: Audience | None = None
+    issues_access_level: str = ""
+    repository_access_level: str = ""
+    http_url_to_repo: str | None = None
+
+    @property
+    def hosting(self) -> Hosting:
+        is_for_members = self.repository_access_level == "private"
+        return Hosting("private" if is_for_members else self.visibility, self.http_url_to_repo)
 
 
 class Issue(Model):
@@ -40,11 +50,12 @@ class Issue(Model):
     title: Text
     description: Text | None = None
     web_url: Text
-    state: str
+    state: str = "opened"
+    confidential: bool = False
     author: User | None = None
     labels: list[Text] = []
-    created_at: AwareDatetime
-    updated_at: AwareDatetime
+    created_at: AwareDatetime | None = None
+    updated_at: AwareDatetime | None = None
 
 
 class Pipeline(Model):
@@ -56,11 +67,14 @@ class Pipeline(Model):
     updated_at: AwareDatetime
 
 
-class MergeRequest(Issue):
-    source_branch: str
-    target_branch: str
+class MergeRequest(Model):
+    iid: int
+    web_url: Text
+    state: str = "opened"
+    source_branch: str = ""
+    target_branch: str = ""
     source_project_id: int | None = None
-    target_project_id: int
+    target_project_id: int | None = None
     sha: str | None = None
     head_pipeline: Pipeline | None = None
 
@@ -149,6 +163,9 @@ class Subject(Model):
 
 class Hook(Model):
     object_kind: str = ""
+    user: User | None = None
+    labels_before: list[HookLabel] = Field([], validation_alias=AliasPath("changes", "labels", "previous"))
+    labels_after: list[HookLabel] = Field([], validation_alias=AliasPath("changes", "labels", "current"))
     project: Project | None = None
     object_attributes: Subject = Subject()
     issue: Subject | None = None

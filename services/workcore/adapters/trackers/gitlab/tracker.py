@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from workcore.adapters.trackers.gitlab import hooks, shapes
 from workcore.adapters.trackers.hosted import BREAK, require
+from workcore.contracts.connections import web_url
 from workcore.contracts.signals import Issue, Person, Signal, SignalAction
 from workcore.providers.tracker import (
     MARK,
@@ -15,11 +16,14 @@ from workcore.providers.tracker import (
     Declined,
     Delivery,
     Gone,
+    Hosting,
     Misconfigured,
     Proposal,
     PullRequest,
     Reading,
     Report,
+    Unrecorded,
+    issue_at,
     number_of,
     without_mention,
 )
@@ -37,7 +41,9 @@ _STATES: dict[str, SignalAction] = {
 _VERDICTS: dict[str, SignalAction] = {
     "approved this merge request": "approved",
     "requested changes": "reviewed",
+    "left review comments": "reviewed",
 }
+_ONE_REVIEW = timedelta(seconds=30)
 _EDITS = ("changed the description", "changed title", "<p>changed title")
 
 
@@ -47,7 +53,7 @@ class GitLab:
         if not account.connection.repo:
             raise Misconfigured("a GitLab connection needs its `repo`, as group/name")
         self._account, self._repo = account, account.connection.repo.lower()
-        self._url = (account.connection.url or "https://gitlab.com").rstrip("/")
+        self._url = web_url(account.connection)
         self.prefix = f"gitlab:{self._repo}"
 
     def read(self, delivery: Delivery) -> Reading:
@@ -56,8 +62,7 @@ class GitLab:
 
     def key_of(self, url: str) -> str | None:
         project = re.escape(f"{self._url}/{self._repo}")
-        found = re.fullmatch(rf"{project}(?:/-)?/(?:issues|work_items)/(\d+)/?([?#].*)?", url, re.I)
-        return f"{self.prefix}#{int(found[1])}" if found else None
+        return issue_at(url, f"{project}(?:/-)?/(?:issues|work_items)", self.prefix)
 
     def changed(self, since: datetime) -> Iterator[str]:
         after = since.isoformat()
@@ -77,18 +82,26 @@ class GitLab:
 
     def history(self, key: str) -> Iterator[Signal]:
         path = _path(key)
-        for note in self._api.paged(shapes.Note, f"{path}/notes", sort="asc"):
-            yield from self._noted(key, note)
-        for event in self._api.paged(shapes.Event, f"{path}/resource_label_events"):
-            if event.label:
-                yield self._signal(
-                    key, event, "labeled" if event.action == "add" else "unlabeled", event.label.name
-                )
-        for event in self._api.paged(shapes.Event, f"{path}/resource_state_events"):
-            if event.state in _STATES:
-                yield self._signal(key, event, _STATES[event.state])
+        notes = list(self._api.paged(shapes.Note, f"{path}/notes", sort="asc"))
+        for before, note in zip([None, *notes], notes, strict=False):
+            yield from self._noted(key, note, before)
+        unrecorded: list[SignalAction] = []
+        try:
+            for event in self._api.paged(shapes.Event, f"{path}/resource_label_events"):
+                if event.label:
+                    action: SignalAction = "labeled" if event.action == "add" else "unlabeled"
+                    yield self._signal(key, event, action, event.label.name)
+        except Gone:
+            unrecorded += ("labeled", "unlabeled")
+        try:
+            events = self._api.paged(shapes.Event, f"{path}/resource_state_events")
+            yield from (self._signal(key, e, _STATES[e.state]) for e in events if e.state in _STATES)
+        except Gone:
+            unrecorded += _STATES.values()
         if "!" in key:
             yield from self._failures(key, self._api.one(shapes.MergeRequest, "get", path))
+        if unrecorded:
+            raise Unrecorded(unrecorded)
 
     def issue(self, key: str) -> Issue:
         issue = self._api.one(shapes.Issue, "get", _path(key))
@@ -100,6 +113,7 @@ class GitLab:
             url=issue.web_url,
             labels=issue.labels,
             open=issue.state in ("opened", "locked"),
+            confidential=issue.confidential or self._project().issues_access_level == "private",
             author=issue.author.person if issue.author else None,
             updated_at=issue.updated_at,
             edited_at=next(edits, issue.created_at),
@@ -123,8 +137,11 @@ class GitLab:
         call = ("put", f"{_path(place)}/notes/{comment}") if comment else ("post", f"{_path(place)}/notes")
         return str(self._api.one(shapes.Note, *call, body=_inert(f"{report.markdown()}\n\n{MARK}")).id)
 
+    def hosting(self) -> Hosting:
+        return self._project().hosting
+
     def propose(self, proposal: Proposal) -> PullRequest:
-        base = proposal.base or self._api.one(shapes.Project, "get", "").default_branch or ""
+        base = proposal.base or self._project().default_branch or ""
         fields = {"description": _inert(proposal.body)}
         if ours := next(
             (each for each in self._open_from(proposal.branch) if each.target_branch == base), None
@@ -155,6 +172,9 @@ class GitLab:
     def _me(self) -> shapes.User:
         return self._api.one(shapes.User, "get", "/user")
 
+    def _project(self) -> shapes.Project:
+        return self._api.one(shapes.Project, "get", "")
+
     def _is_report(self, note: shapes.Note) -> bool:
         return note.body.rstrip().endswith(MARK) and note.author == self._me
 
@@ -164,13 +184,13 @@ class GitLab:
         )
         return (request for request in requests if request.own_branch == branch)
 
-    def _noted(self, key: str, note: shapes.Note) -> Iterator[Signal]:
+    def _noted(self, key: str, note: shapes.Note, before: shapes.Note | None) -> Iterator[Signal]:
         if not note.system:
             # An internal note could reach a public merge request through the agent.
             if not (note.internal or self._is_report(note)):
                 yield self._signal(key, note, "reviewed" if note.position else "commented", text=note.located)
         elif note.body in _VERDICTS:
-            yield self._signal(key, note, _VERDICTS[note.body])
+            yield self._signal(key, note, _VERDICTS[note.body], text=_summary(note, before))
         elif note.body.startswith(("assigned to @", "unassigned @")):
             # Such as: assigned to @a and @b and unassigned @c
             added, _, removed = note.body.lower().partition("unassigned @")
@@ -236,6 +256,21 @@ class GitLab:
 
 def _path(key: str) -> str:
     return f"{'merge_requests' if '!' in key else 'issues'}/{number_of(key)}"
+
+
+def _summary(verdict: shapes.Note, before: shapes.Note | None) -> str:
+    """GitLab files a review's summary as a plain comment, just before the verdict."""
+    if (
+        before is None
+        or before.system
+        or before.internal
+        or before.position
+        or before.author != verdict.author
+    ):
+        return ""
+    # One that addresses Workcore has been heard by itself.
+    is_heard = before.body.lstrip().startswith(("@", "/"))
+    return "" if is_heard or verdict.created_at - before.created_at > _ONE_REVIEW else before.body
 
 
 def _inert(text: str) -> str:

@@ -6,7 +6,7 @@ from workcore.adapters.trackers.jira import adf, wiki
 from workcore.contracts import signals
 from workcore.contracts.base import Model, Text
 
-FIELDS = "summary,description,labels,status,creator,assignee,created,updated"
+FIELDS = "summary,description,labels,status,creator,assignee,created,updated,security"
 
 
 def markdown(text: str | adf.Node | None) -> str:
@@ -40,6 +40,7 @@ class Fields(Model):
     assignee: User | None = None
     created: AwareDatetime | None = None
     updated: AwareDatetime | None = None
+    security: object = None
 
 
 class Item(Model):
@@ -71,6 +72,7 @@ class Issue(Model):
             url=f"{site}/browse/{self.key}",
             labels=fields.labels or [],
             open=fields.status is None or fields.status.category != "done",
+            confidential=fields.security is not None,
             author=fields.creator.person if fields.creator else None,
             updated_at=fields.updated,
         )
