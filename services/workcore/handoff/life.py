@@ -116,6 +116,8 @@ class Life(State):
 
     steps: dict[int, StepRequested] = {}
     steps_done: int = 0
+    passed_on: dict[str, str] = {}
+    """For an engine's flow: the tree that each step has passed on since a writer's last."""
     flow_end: FlowEnded | None = None
     steerings: dict[int, WorkSteered] = {}
     steered: int = 0

@@ -126,6 +126,10 @@ def _result(life: Life) -> Result | None:
         if end.passed and life.steps:
             early = f"The flow ended while step {min(life.steps)} was still open. {end.reason}"
             return Result(status="failed", reason=early)
+        # The built-in flow takes such steps again by itself, but an engine's run is over.
+        if end.passed and (stale := [name for name, tree in life.passed_on.items() if tree != life.tree]):
+            changed = f"The flow passed, but the tree changed after {' and '.join(stale)} saw it"
+            return Result(status="failed", reason=f"{changed}; `retry` runs the flow again, on this tree.")
         return Result(status="completed" if end.passed else "failed", reason=end.reason)
     # Nobody comes back to a rehearsal, so it fails where a Work would wait.
     obstacle = life.hold.reason if life.hold else life.clearance.blocked

@@ -13,6 +13,10 @@ def end_step(life: Life, *, passed: bool, summary: str) -> Decisions:
     if life.handover and life.handover.role:
         life.handover = None
     engine, name = life.config.flow.engine, step.role or step.check or "approve"
+    if step.role in life.config.flow.writers:
+        life.passed_on = {}
+    elif engine and passed and life.tree:
+        life.passed_on[name] = life.tree
     yield StepEnded(
         number=step.number,
         passed=passed,
