@@ -4,12 +4,22 @@ import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 
+INSIST_SECONDS = 3
+
 
 @asynccontextmanager
 async def background(*loops: Coroutine[None, None, None]) -> AsyncIterator[None]:
     """Cancel the loops when the block ends. If one of them fails, so does the block."""
     async with asyncio.TaskGroup() as group:
         tasks = [group.create_task(loop) for loop in loops]
-        yield
-        for task in tasks:
-            task.cancel()
+        try:
+            yield
+        finally:
+            for task in tasks:
+                cancel(task)
+
+
+def cancel(task: asyncio.Task[None]) -> None:
+    """Until it ends: before Python 3.12, `wait_for` loses a cancellation that meets its result."""
+    if task.cancel():
+        task.get_loop().call_later(INSIST_SECONDS, cancel, task)
