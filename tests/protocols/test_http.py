@@ -7,14 +7,21 @@ from contextlib import AsyncExitStack
 import httpx
 import psutil
 import pytest
+from a2a.utils.errors import A2AError
 from fastapi import HTTPException
 
+from tests.console.gateways import bearer
+from tests.deploy.test_tls import certify
 from tests.protocols.clients import A2a, AgUi, McpOverHttp, Refusal, place_for
 from tests.users import PATIENCE, solo
+from workcore.client import Client
 from workcore.contracts.config import Config
 from workcore.contracts.events.requests import Request, Steering
 from workcore.gateway.protocols.hosted import load
+from workcore.runtime.host import hosting
 from workcore.testing.agent import script as s
+
+OWN_ADDRESSES = {each.address for addresses in psutil.net_if_addrs().values() for each in addresses}
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +51,24 @@ async def test_the_callers_own_identity_reaches_the_resolver(workcore, tokens, k
     assert [work.requested_by for work in place.works()] == ["maker"]
 
 
+@pytest.mark.parametrize("kind", [McpOverHttp, A2a, AgUi])
+async def test_only_an_executor_of_its_own_space_can_cancel_a_work(workcore, tokens, kind):
+    place = place_for(workcore, solo(s.turn(), flows={"default": [{"approve": "Begin?"}, "execute"]}))
+    with Client(place.url, place.token, "other") as elsewhere:
+        elsewhere.apply(Config(members={"maker": {"role": "admin"}}))
+        stranger = elsewhere.create_token("maker", "").token
+    with Client(place.url, place.token) as owner:
+        key = owner.start(Request(objective="Wait", project=place.project)).key
+    for token, refusal in ((stranger, "No Work has|No task has|no Work to"), (tokens["reader"], "may not")):
+        async with kind(place._replace(token=token)) as client:
+            with pytest.raises((Refusal, A2AError), match=refusal):
+                await client.cancel(key)
+    assert [work.finished for work in place.works()] == [False]
+    async with kind(place._replace(token=tokens["maker"])) as client:
+        await client.cancel(key)
+    assert [work.status for work in place.works()] == ["cancelled"]
+
+
 async def test_those_who_wait_hold_no_thread(workcore):
     place, waiters = place_for(workcore, solo(s.turn(s.hang()))), 60
     stack = psutil.Process(workcore.json("status")["pids"]["workcore"])
@@ -63,6 +88,21 @@ async def test_those_who_wait_hold_no_thread(workcore):
             owner.steer(key, Steering(action="cancel"))
             for lines in streams:
                 assert '"outcome":{"type":"cancelled"}' in "".join([line async for line in lines])
+
+
+@pytest.mark.parametrize("host", sorted({"127.0.0.1", "::1"} & OWN_ADDRESSES))
+async def test_they_work_on_a_gateway_that_serves_tls_itself(settings, tmp_path, host):
+    _, certificate, key = certify(tmp_path)
+    secure = settings.model_copy(update={"host": host, "tls_certificate": certificate, "tls_key": key})
+    run = {"threadId": "t", "runId": "r", "messages": [], "forwardedProps": {"key": "absent"}}
+    async with (
+        hosting(["gateway"], secure) as gateway,
+        httpx.AsyncClient(
+            headers=bearer(settings.secret("owner_token")), verify=False, trust_env=False
+        ) as http,
+    ):
+        answer = await http.post(f"{gateway.url}/ag-ui", json=run, timeout=PATIENCE)
+    assert "There is no Work" in answer.text
 
 
 def test_no_sdk_is_imported_before_its_first_request():

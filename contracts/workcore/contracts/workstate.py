@@ -112,6 +112,17 @@ class WorkState(WorkSummary):
     sources: list[Source] = []
 
     @property
+    def awaits_engine(self) -> bool:
+        """Whether the next move is a workflow engine's. If it is long in coming, `reason` says why."""
+        is_idle = not (self.finished or self.awaits) and all(each.outcome for each in self.launches)
+        return is_idle and not self.steps
+
+    @property
+    def patience(self) -> float:
+        """How long to wait for a later revision. An engine that stands still makes none."""
+        return 3 if self.awaits_engine and not self.reason else 25
+
+    @property
     def launches(self) -> list[Launch]:
         """Attempts, checks and shells, in the order that they were planned."""
         every: list[Launch] = [*self.attempts, *self.checks, *self.shells]

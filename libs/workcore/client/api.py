@@ -47,7 +47,9 @@ def _part(text: str) -> str:
 
 
 class Client:
-    def __init__(self, url: str, token: str, space: str | None = None) -> None:
+    def __init__(
+        self, url: str, token: str, space: str | None = None, *, transport: httpx.BaseTransport | None = None
+    ) -> None:
         """A member's token is of one space. With the owner's, `space` chooses another than the default."""
         self.url = url.rstrip("/")
         self._http = httpx.Client(
@@ -57,6 +59,7 @@ class Client:
             # Plain HTTP needs no certificates, which are slow to load; and no proxy may see its token.
             verify=url.startswith("https:"),
             trust_env=url.startswith("https:"),
+            transport=transport,
         )
 
     def __enter__(self) -> Self:

@@ -119,11 +119,11 @@ class Session:
         while True:
             async for update in progress.follow(self._works, work):
                 await self._show(work := update.work)
-            if not (approvals := progress.pending(work)):
+            if not (approvals := work.pending):
                 return
             await _first(self._ask(work.key, approvals[0]), self._until_settled(work, approvals[0]))
             work = await self._works.work(work.key)
-            if approvals[0] in progress.pending(work):
+            if approvals[0] in work.pending:
                 return
 
     async def _ask(self, key: str, approval: Approval) -> None:
@@ -149,7 +149,7 @@ class Session:
 
     async def _until_settled(self, work: WorkState, approval: Approval) -> None:
         """Somebody else may answer first, or the approval may expire."""
-        while approval in progress.pending(work):
+        while approval in work.pending:
             work = await self._works.later(work)
 
     async def _show(self, work: WorkState) -> None:

@@ -11,13 +11,13 @@ from starlette.responses import StreamingResponse
 
 from workcore.client import Refused, WorkcoreError
 from workcore.contracts.base import Model, Text, clean, digest
-from workcore.contracts.events.requests import Steering
+from workcore.contracts.events.requests import Steering, names_an_issue
 from workcore.contracts.identity import mint_key
 from workcore.contracts.workstate import WorkState
 from workcore.gateway.problems import in_words
 from workcore.gateway.protocols import progress, talk
 from workcore.gateway.protocols.progress import Need, Step
-from workcore.gateway.protocols.works import Works, checking, is_address
+from workcore.gateway.protocols.works import Works, checking
 
 
 class Decision(Model):
@@ -78,7 +78,7 @@ class Run:
         if not key and said:
             # Every run brings the whole conversation, so its first message finds the Work again.
             key = mint_key(first := _text(said[0]), asked.thread_id)
-            if is_address(first):
+            if names_an_issue(first):
                 joined = await talk.tell(self._works, None, first, digest(key), self._choices)
                 key, said = joined.work.key, said[1:]
         if not key:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, TypeVar
 
+import httpx
 from fastapi import Depends, HTTPException, Request
 from sqlalchemy.exc import DBAPIError
 
 from workcore.client import Client
-from workcore.client.api import LONG_POLL_SECONDS
 from workcore.contracts.workstate import WorkState
 from workcore.gateway.callers import Caller, Calling
 from workcore.gateway.parts import Gateway, Parts
@@ -22,19 +22,21 @@ Result = TypeVar("Result")
 class Hosted(Works):
     def __init__(self, request: Request, caller: Caller, parts: Gateway) -> None:
         address, port = request.scope["server"]
-        self._url = f"http://{address}:{port}"
+        scheme = httpx.URL(str(parts.host.url)).scheme
+        self._url = str(httpx.URL(scheme=scheme, host=address, port=port))
         self._token = request.headers["authorization"].partition(" ")[2].strip()
-        self._chosen_space = request.headers.get("workcore-space")
         self._space, self._parts = caller.space, parts
 
     def call(self, question: Callable[[Client], Result]) -> Result:
-        with Client(self._url, self._token, self._chosen_space) as client:
+        # To this process's own socket: past any proxy, and whatever names its certificate has.
+        direct = httpx.HTTPTransport(verify=False)
+        with Client(self._url, self._token, self._space, transport=direct) as client:
             return question(client)
 
     async def later(self, work: WorkState) -> WorkState:
         """Waits with neither a thread nor a connection."""
         with suppress(DBAPIError):  # The client then says that the ledger is away.
-            async for _ in self._parts.watch.changes(self._space, work.key, LONG_POLL_SECONDS):
+            async for _ in self._parts.watch.changes(self._space, work.key, work.patience):
                 summary = await self._parts.views.summary(self._space, work.key)
                 if summary is None or summary.revision > work.revision:
                     break

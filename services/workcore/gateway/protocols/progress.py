@@ -64,7 +64,7 @@ class Update(NamedTuple):
     began: list[Step]
     ended: list[Step]
     delay: str
-    """Why it has begun to wait, where that ends by itself."""
+    """Why it has begun to wait, where that is not for a person."""
 
     @property
     def steps(self) -> list[Step]:
@@ -73,16 +73,11 @@ class Update(NamedTuple):
 
 
 def steps(work: WorkState) -> list[Step]:
-    every: list[Launch] = [*work.attempts, *work.checks, *work.shells]
-    return [Step.of(each) for each in sorted(every, key=lambda launch: (launch.step, launch.planned_at))]
-
-
-def pending(work: WorkState) -> list[Approval]:
-    return [each for each in work.approvals if each.state == "pending" and not work.finished]
+    return [Step.of(each) for each in work.launches]
 
 
 def needs(work: WorkState) -> list[Need]:
-    found = [_approval(each) for each in pending(work)]
+    found = [_approval(each) for each in work.pending]
     if work.needs_person and work.awaits != "approval" and not work.finished:
         claim = work.attempts[-1].claim if work.awaits == "answer" and work.attempts else None
         said = "\n".join(dict.fromkeys([claim.summary, *claim.open_questions])).strip() if claim else ""
@@ -106,9 +101,14 @@ def change(before: WorkState | None, work: WorkState) -> Update:
     now = steps(work)
     began = [each for each in now if each.id not in known]
     ended = [each for each in now if each.outcome and not known.get(each.id)]
-    delayed = work.awaits and not work.needs_person and (before is None or before.reason != work.reason)
-    delay = _paragraphs("The Work waits, and will go on by itself.", _quoted(work.reason))
-    return Update(work, began, ended, delay if delayed else "")
+    is_held = (work.awaits or work.awaits_engine) and work.reason and not work.needs_person
+    words = (
+        "The Work waits for its engine."
+        if work.awaits_engine
+        else "The Work waits, and will go on by itself."
+    )
+    is_news = is_held and (before is None or before.reason != work.reason)
+    return Update(work, began, ended, _paragraphs(words, _quoted(work.reason)) if is_news else "")
 
 
 async def follow(works: Works, work: WorkState, before: WorkState | None = None) -> AsyncIterator[Update]:

@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from workcore.client import Refused
-from workcore.contracts.events.requests import Request, Steering
+from workcore.contracts.events.requests import Request, Steering, names_an_issue
 from workcore.contracts.workstate import WorkState
-from workcore.gateway.protocols.works import Works, checking, is_address
+from workcore.gateway.protocols.works import Works, checking
 
 CHOICES = ("project", "flow", "base", "profile", "acceptance")
 """What a protocol's own metadata may add to the objective."""
@@ -79,7 +79,7 @@ async def tell(
     chosen = {name: choices[name] for name in CHOICES if name in choices}
     with checking():
         request = Request.model_validate(
-            {"objective": text, "key": None if is_address(text) else key, **chosen}
+            {"objective": text, "key": None if names_an_issue(text) else key, **chosen}
         )
     answer = await works.start(request, once)
     return Turn(None, await works.work(str(answer.key)), answer.reason)

@@ -1,6 +1,5 @@
 """The client, for code that must not block."""
 
-import re
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -11,7 +10,7 @@ import anyio
 from pydantic import ValidationError
 
 from workcore.client import Client, Refused
-from workcore.contracts.events.requests import Request, Steering
+from workcore.contracts.events.requests import Request, Steering, names_an_issue
 from workcore.contracts.views import Answer
 from workcore.contracts.workstate import WorkState
 from workcore.gateway.problems import in_words
@@ -27,7 +26,7 @@ class Works(ABC):
         """Blocks, as do `open` and `send`. The question must be safe to repeat."""
 
     def open(self, request: Request, once: str) -> Answer:
-        start = Client.start_issue if is_address(request.objective) else Client.start
+        start = Client.start_issue if names_an_issue(request.objective) else Client.start
         return self.call(lambda client: start(client, request, once))
 
     def send(self, key: str, steering: Steering, once: str) -> Answer:
@@ -50,7 +49,9 @@ class Works(ABC):
     async def later(self, work: WorkState) -> WorkState:
         """The generation's next state, or the same one if nothing happened for a while."""
         return await self.ask(
-            lambda client: client.work(work.key, generation=work.generation, after=work.revision)
+            lambda client: client.work(
+                work.key, generation=work.generation, after=work.revision, wait=work.patience
+            )
         )
 
     async def start(self, request: Request, once: str | None = None) -> Answer:
@@ -64,11 +65,6 @@ class Works(ABC):
             while not work.finished:
                 work = await self.later(work)
         return answer
-
-
-def is_address(objective: str) -> bool:
-    """An objective that is nothing but an address names an issue, whose Work has the issue's own key."""
-    return re.fullmatch(r"https?://\S+", objective.strip()) is not None
 
 
 async def aside(call: Callable[[], Result]) -> Result:
