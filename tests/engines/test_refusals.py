@@ -5,14 +5,17 @@ import sys
 
 import pytest
 
+from tests.users import User
 from workcore.adapters.engines.connecting import connected
-from workcore.client import Client, Refused
+from workcore.client import Client, Refused, Unreachable
 from workcore.contracts.config import Config, Engine
 from workcore.contracts.envelope import decode
 from workcore.contracts.events.requests import Steering
 from workcore.contracts.events.runs import RunRequested
 from workcore.contracts.flows import StepCall
-from workcore.providers.engine import EngineRefusal
+from workcore.flows import calls
+from workcore.gateway.protocols import progress
+from workcore.providers.engine import EngineDown, EngineRefusal
 from workcore.testing.conformance.flow import GATED, eventually, story
 
 
@@ -53,6 +56,29 @@ async def test_a_missing_extra_is_named(monkeypatch):
             pass
 
 
+@pytest.mark.parametrize(
+    ("raised", "told"), [(EngineDown, EngineDown), (EngineRefusal, EngineRefusal), (KeyError, EngineDown)]
+)
+async def test_whatever_an_engine_raises_is_told_without_its_secrets(raised, told):
+    options = {"url": "http://engine.invalid/api", "api_key": {"secret": "env:KEY"}}
+    with pytest.raises(told, match="is no key of ours") as caught:
+        async with connected(Engine(engine="prefect", run="any", options=options), {"KEY": "open-sesame-42"}):
+            raise raised("open-sesame-42 is no key of ours")
+    assert "sesame" not in str(caught.value)
+
+
+def test_a_worker_that_cannot_reach_the_gateway_says_so_once(caplog, monkeypatch):
+    def poll():
+        if next(outage, False):
+            raise Unreachable("nothing answers")
+        return "answered"
+
+    outage = iter([True] * 3)
+    monkeypatch.setattr(calls, "PAUSE_SECONDS", 0)
+    assert calls.wait(poll) == "answered"
+    assert caplog.text.count("nothing answers") == 1
+
+
 def test_the_service_imports_no_engine_until_a_work_names_one():
     program = "import sys, workcore.adapters.engines.service; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
@@ -75,14 +101,35 @@ def test_another_run_takes_no_step(play, call, wrong):
         play.client.step(call.model_copy(update=wrong))
 
 
-def test_a_viewer_takes_no_step(play, call):
-    play.client.apply(Config.model_validate({"members": {"vera": {"role": "viewer"}}}))
-    token = play.client.create_token("vera").token
-    with Client(play.client.url, token) as viewer, pytest.raises(Refused, match="vera may not take steps"):
-        viewer.step(call)
+def test_only_a_worker_of_the_works_own_space_takes_steps(deployment, play, call):
+    worker = {"role": "executor", "kind": "agent"}
+    members = {"watcher": worker | {"role": "viewer"}, "person": {"role": "executor"}, "worker": worker}
+
+    def step_as(name, space):
+        with Client(play.client.url, owners_token, space) as owner:
+            owner.apply(Config(members=members))
+            with Client(owner.url, owner.create_token(name).token) as member:
+                return member.step(call)
+
+    owners_token = deployment.access["WORKCORE_TOKEN"]
+    for name in ("watcher", "person"):
+        with pytest.raises(Refused, match=f"{name} may not take steps"):
+            step_as(name, "default")
+    with pytest.raises(Refused, match="No Work has the key"):
+        step_as("worker", "other")
+    assert play.client.work(play.key).attempts == []
+    assert step_as("worker", "default").passed
 
 
 def test_a_built_in_flow_takes_its_own_steps(play):
     play.start(GATED)
     with pytest.raises(Refused, match="built-in flow"):
         play.client.step(StepCall(key=play.key, generation=1, run="any", number=2, check="test"))
+
+
+def test_whoever_follows_a_work_is_told_why_it_stands_still(deployment, play, call, tmp_path):
+    with User(tmp_path).started("show", play.key, "--follow", env=deployment.access) as following:
+        assert any("langgraph is unreachable: secret env:NOT_SET" in line for line in following.stdout)
+    work = play.client.work(play.key)
+    assert "langgraph is unreachable" in progress.change(None, work).delay
+    assert play.client.step(call).passed

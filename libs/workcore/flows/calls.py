@@ -1,12 +1,13 @@
 """The calls that every engine's idiom is made of. Each is safe to repeat, and outlasts an outage."""
 
 import asyncio
+import logging
 import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from typing import TypeVar
 
 from workcore.client import Client, Refused, Unreachable, WorkcoreError
@@ -20,6 +21,8 @@ PAUSE_SECONDS = 1
 T = TypeVar("T")
 Poll = Callable[[], T | None]
 """Waits a few seconds at most, and gives None until there is an answer."""
+
+log = logging.getLogger(__name__)
 
 # A waiting call holds a thread, and asyncio's own few would have the seventh Work wait for the sixth.
 _threads = ThreadPoolExecutor(max_workers=4096, thread_name_prefix="workcore")
@@ -73,21 +76,33 @@ def pick(key: str) -> Poll[WorkSummary]:
 
 
 def wait(poll: Poll[T]) -> T:
-    while (answer := _once(poll)) is None:
+    once = _patient(poll)
+    while (answer := once()) is None:
         pass
     return answer
 
 
 async def wait_async(poll: Poll[T]) -> T:
-    once: Poll[T] = partial(_once, poll)
+    once = _patient(poll)
     while (answer := await asyncio.get_running_loop().run_in_executor(_threads, once)) is None:
         pass
     return answer
 
 
-def _once(poll: Poll[T]) -> T | None:
-    try:
-        return poll()
-    except Unreachable:
-        time.sleep(PAUSE_SECONDS)
-        return None
+def _patient(poll: Poll[T]) -> Poll[T]:
+    """An outage is no answer yet. It is logged, since a wrong WORKCORE_URL looks just the same."""
+    is_down = False
+
+    def once() -> T | None:
+        nonlocal is_down
+        try:
+            answer, is_down = poll(), False
+            return answer
+        except Unreachable as error:
+            if not is_down:
+                log.warning("waiting for Workcore: %s", error)
+            is_down = True
+            time.sleep(PAUSE_SECONDS)
+            return None
+
+    return once

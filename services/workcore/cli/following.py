@@ -30,10 +30,11 @@ class Sighting(NamedTuple):
     activity: str = ""
 
 
-def later(gateway: Gateway, work: WorkState, *, wait: float = 25) -> WorkState:
+def later(gateway: Gateway, work: WorkState, *, wait: float | None = None) -> WorkState:
     """The next state, or the same one if nothing happened in that time."""
+    seconds = work.patience if wait is None else wait
     return gateway.ask(
-        lambda client: client.work(work.key, after=work.revision, wait=wait), patience=OUTAGE_SECONDS
+        lambda client: client.work(work.key, after=work.revision, wait=seconds), patience=OUTAGE_SECONDS
     )
 
 
@@ -182,7 +183,7 @@ def _doing(work: WorkState) -> Text:
         return line(total, story.label(launch), "" if launch.started_at else ", preparing")
     if work.until:
         return line(total, story.waiting(work), f", {phrases.duration(-phrases.since(work.until))} to go")
-    return line(total, story.waiting(work) if work.awaits else work.status)
+    return line(total, story.waiting(work) if work.awaits or work.reason else work.status)
 
 
 def follow(gateway: Gateway, keys: Sequence[str], *, as_json: bool) -> list[WorkState]:

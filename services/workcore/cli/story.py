@@ -76,8 +76,9 @@ class Story:
                 took = f"  {phrases.duration(launch.seconds)}"
                 yield line(mark, " ", label(launch), words, (took, "dim")), remark(launch)
             earlier = launch if isinstance(launch, Attempt) else earlier
-        before, self._wait = self._wait, (work.awaits, work.until)
-        if work.awaits and not work.needs_person and before != self._wait:
+        engine_says = work.reason if work.awaits_engine else None
+        before, self._wait = self._wait, (work.awaits, work.until, engine_says)
+        if (work.awaits or engine_says) and not work.needs_person and before != self._wait:
             yield line(("… ", "yellow"), waiting(work)), phrases.local_times(work.reason or "")
 
     def _is_new(self, work: WorkState, launch: Launch, what: str) -> bool:
@@ -88,7 +89,7 @@ class Story:
 
 def waiting(work: WorkState) -> str:
     until = f" until {phrases.clock(work.until)}" if work.until else ""
-    return f"waiting for {'a runner' if work.awaits == 'runner' else work.awaits}{until}"
+    return f"waiting for {'a runner' if work.awaits == 'runner' else work.awaits or 'the engine'}{until}"
 
 
 def _change_of_hands(earlier: Launch | None, launch: Launch) -> Iterator[tuple[Text, str]]:

@@ -13,6 +13,7 @@ from workcore.contracts.flows import Cursor, StepCall, StepResult
 from workcore.contracts.workstate import Attempt, Check, WorkState
 from workcore.gateway.callers import Caller, Calling
 from workcore.gateway.parts import Gateway, Parts
+from workcore.gateway.rosters import Roster
 from workcore.gateway.state.effective import Generation
 from workcore.gateway.state.launches import launches
 from workcore.runtime import topology
@@ -23,6 +24,7 @@ router = APIRouter(prefix="/v1", tags=["engines"])
 CANCEL_GRACE = timedelta(minutes=1)
 """A finished Work's run is being cancelled. A refusal that got there first would make it a failure."""
 CURSOR_SECONDS = 4
+STILLNESS = timedelta(seconds=2)
 
 
 @router.post("/steps")
@@ -31,8 +33,9 @@ async def step(
 ) -> StepResult | None:
     """For an engine's run: request a step unless it was, and wait for its result. Null means ask again."""
     project = (await parts.record(caller.space, call.key)).summary.project
-    if not (await parts.rosters.of(caller.space)).allows(caller.actor, "executor", project):
-        raise HTTPException(403, f"{caller.actor.name} may not take steps; use an executor's token.")
+    if not _may_drive(await parts.rosters.of(caller.space), caller, project):
+        remedy = "use the token of a member with `role: executor` and `kind: agent`"
+        raise HTTPException(403, f"{caller.actor.name} may not take steps; {remedy}.")
     sent = False
     async for _ in parts.watch.changes(caller.space, call.key, wait):
         generation = Generation((await parts.record(caller.space, call.key)).events, call.generation)
@@ -50,11 +53,15 @@ async def step(
     return None
 
 
-async def with_cursor(work: WorkState, generation: Generation, parts: Gateway) -> WorkState:
-    """The same state, with the engine's own word on where its run stands."""
+async def with_cursor(work: WorkState, generation: Generation, parts: Gateway, *, always: bool) -> WorkState:
+    """The same state, with the engine's own word on its run: `always`, or if the Work stands still for it."""
     if not (requests := generation.of(RunRequested)):
         return work
-    if ends := [each for each in generation.events if isinstance(each.data, FlowEnded | WorkFinished)]:
+    ends = [each for each in generation.events if isinstance(each.data, FlowEnded | WorkFinished)]
+    is_still = work.awaits_engine and not ends and datetime.now(UTC) > generation.events[-1].time + STILLNESS
+    if not (always or is_still):
+        return work
+    if ends:
         cursor = Cursor(text="has no open run", moved_at=ends[0].time)
     else:
         try:
@@ -65,9 +72,17 @@ async def with_cursor(work: WorkState, generation: Generation, parts: Gateway) -
         except BusDown:
             cursor = Cursor(text="is unreachable: the engines service does not answer; start it")
     references = "".join(f" (run {each.data.reference})" for each in generation.of(RunStarted)[-1:])
-    seen = {"time": cursor.moved_at, "note": f"{requests[-1].data.engine.engine} {cursor.text}{references}"}
+    word = f"{requests[-1].data.engine.engine} {cursor.text}"
+    seen = {"time": cursor.moved_at, "note": word + references}
     sources = [each.model_copy(update=seen) if each.source == "flow" else each for each in work.sources]
-    return work.model_copy(update={"sources": sources})
+    return work.model_copy(update={"sources": sources, "reason": word if is_still else work.reason})
+
+
+def _may_drive(roster: Roster, caller: Caller, project: str) -> bool:
+    """Anybody can read a run's id. A person who took its steps would get round its timers and branches."""
+    member = roster.own.config.members.get(caller.actor.name)
+    is_worker = caller.role == "admin" or (member is not None and member.kind == "agent")
+    return is_worker and roster.allows(caller.actor, "executor", project)
 
 
 def _is_the_run(generation: Generation, call: StepCall) -> bool:

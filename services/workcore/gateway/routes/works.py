@@ -89,7 +89,7 @@ async def show(
     record = await parts.record(caller.space, key)
     chosen = generation_of(record, generation)
     work = chosen.state(record.summary)
-    work = await with_cursor(work, chosen, parts) if audit else work
+    work = await with_cursor(work, chosen, parts, always=audit)
     return await _audited(work, chosen, record, parts) if audit and chosen.orders else work
 
 
