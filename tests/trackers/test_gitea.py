@@ -15,7 +15,7 @@ def stage(gitea):
 
 
 class TestGitea(ForgeSuite):
-    pass
+    page = 50
 
 
 def test_a_failed_status_leads_to_the_log_of_its_own_job(forge):

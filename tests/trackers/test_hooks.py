@@ -6,6 +6,7 @@ import hmac
 import json
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
@@ -13,6 +14,7 @@ import pytest
 
 from tests.trackers.forge import Repository, number, serving
 from tests.trackers.stacks import connected, eventually, stack
+from workcore.adapters.trackers import lease
 from workcore.adapters.trackers.service import serve
 from workcore.contracts.config import Connection
 from workcore.contracts.envelope import decode
@@ -114,6 +116,7 @@ async def test_two_replicas_post_one_comment_and_the_second_takes_over(settings,
             await leave.wait()
 
     leave = asyncio.Event()
+    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.3)
     with serving(slow_to_post) as url:
         async with stack(settings) as (host, client):
             monkeypatch.setenv("WORKCORE_URL", host.url)
@@ -127,6 +130,24 @@ async def test_two_replicas_post_one_comment_and_the_second_takes_over(settings,
                 await first
                 keys.append(await labelled())
     assert [len(forge.comments(key)) for key in keys] == [1] * 6
+
+
+async def test_whoever_loses_the_lease_stops_serving_although_a_cancellation_is_lost(settings, monkeypatch):
+    async def stubborn():
+        await host.bus.jetstream.delete_key_value(lease.BUCKET)
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        try:
+            await asyncio.Future()
+        finally:
+            stopped.set()
+
+    stopped = asyncio.Event()
+    monkeypatch.setattr(lease, "RENEW_SECONDS", 0.2)
+    async with hosting([], settings) as host:
+        holding = asyncio.create_task(lease.while_held(host, "hub", stubborn))
+        await eventually(stopped.is_set)
+        await lease.stop(holding)
 
 
 @pytest.mark.parametrize("embedded", [True, False])

@@ -20,7 +20,7 @@ SIGNED = {"webhook_secret": {"secret": "env:HOOK_SECRET"}}
 POLLING = {"poll_seconds": 0.3}
 CLAIM = "Done, @alice. Fixes #2\n/close"
 EXECUTOR = s.profile(
-    s.turn(s.write("second.txt", "2\n"), s.verdict("pass"), prompt_has="Rename this"),
+    s.turn(s.write("second.txt", "2\n"), s.verdict("pass", "Renamed"), prompt_has="Rename this"),
     s.turn(s.write("new.txt", "line\n"), s.usage(100, 20, usd=0.25), s.verdict("pass", CLAIM)),
 )
 
@@ -77,8 +77,6 @@ class Project:
             return any(words in each for each in found) and found
 
         [report] = eventually(own)
-            report + "\n=====\n" + "".join(p["body"] for p in self.forge.pulls()) + "\n#########\n"
-        )
         return report
 
 
@@ -153,7 +151,8 @@ def test_a_label_becomes_one_pull_request_that_follows_review_until_it_is_merged
         assert (work.status, work.base, work.closed) == ("completed", theirs, False)
         assert len(forge.call("GET", f"pulls/{pull['number']}/commits")) == 3
         [body] = forge.bodies(work.branch)
-        assert work.head in body and "Generation 1" in body
+        places = [body.index(words) for words in ("Done,", work.head, "Renamed", "Generation 1")]
+        assert places == sorted(places)
 
         forge.merge(pull_key)
         work = project.until(key, lambda work: work.closed)

@@ -24,8 +24,6 @@ from workcore.providers.tracker import (
 )
 
 PATIENCE_SECONDS = 20
-MANY = 120
-"""More than a page, on every service."""
 
 
 class Stage(Protocol):
@@ -129,6 +127,9 @@ def _a_delivery(stage: Stage) -> Delivery:
 
 
 class TrackerSuite:
+    page = 100
+    """The most comments that the service lists at once."""
+
     def test_an_issue_is_read_and_found_by_its_address(self, stage: Stage) -> None:
         tracker, key = connect(stage.account), stage.open("Round the totals", "To the cent, 四舍五入")
         issue = tracker.issue(key)
@@ -152,7 +153,7 @@ class TrackerSuite:
 
     def test_history_is_whole_past_a_page(self, stage: Stage) -> None:
         key = stage.open("Title", "Body")
-        said = [f"Remark {n}" for n in range(MANY)]
+        said = [f"Remark {n}" for n in range(self.page + 5)]
         for text in said:
             stage.comment(key, text)
         assert [each.text for each in _polled(connect(stage.account), key) if "Remark" in each.text] == said

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from workcore.runtime.bus import BusDown
 from workcore.runtime.host import Host
-from workcore.runtime.tasks import background
 
 BUCKET = "WORKCORE_LEASES"
 RENEW_SECONDS = 2
@@ -27,16 +26,23 @@ async def while_held(host: Host, name: str, serve: Callable[[], Coroutine[None, 
         await asyncio.sleep(RENEW_SECONDS)
 
 
+async def stop(task: asyncio.Task[None]) -> None:
+    """Before Python 3.12 `wait_for`, which NATS's client uses, loses a cancellation that meets a reply."""
+    while task.cancel():
+        await asyncio.wait([task], timeout=RENEW_SECONDS)
+
+
 async def _hold(host: Host, name: str, serve: Callable[[], Coroutine[None, None, None]]) -> None:
     replicas = host.settings.stream_replicas
     leases = await host.bus.jetstream.create_key_value(bucket=BUCKET, ttl=LEASE_SECONDS, replicas=replicas)
     revision = await leases.create(name, b"held")
+    serving = asyncio.create_task(serve())
     try:
-        async with background(serve()):
-            while True:
-                await asyncio.sleep(RENEW_SECONDS)
-                revision = await leases.update(name, b"held", last=revision)
+        while not (await asyncio.wait([serving], timeout=RENEW_SECONDS))[0]:
+            revision = await leases.update(name, b"held", last=revision)
+        serving.result()
     finally:
+        await stop(serving)
         if host.bus.nats.is_connected:
             with suppress(*BusDown):
                 await leases.delete(name, last=revision)

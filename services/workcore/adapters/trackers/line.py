@@ -153,7 +153,8 @@ class Line:
                 pause = getattr(error, "retry_after", None) or _backoff(failures)
                 await self._note("poll", _told(error))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._wanted.wait(), pause)
+                async with asyncio.timeout(pause):
+                    await self._wanted.wait()
 
     async def _poll(self) -> None:
         hookup, started = self.link.hookup, datetime.now(UTC)

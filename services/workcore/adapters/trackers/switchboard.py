@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from nats.aio.msg import Msg
 
+from workcore.adapters.trackers.lease import stop
 from workcore.adapters.trackers.line import Line
 from workcore.adapters.trackers.link import SERVICE, Link
 from workcore.client import Client, WorkcoreError
@@ -59,7 +60,8 @@ class Switchboard:
                     log.warning("the connections cannot be read: %s", error)
                     pause = 1
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._outdated.wait(), pause)
+                    async with asyncio.timeout(pause):
+                        await self._outdated.wait()
         finally:
             await self._hang_up(list(self._lines))
 
@@ -151,8 +153,7 @@ class Switchboard:
 
     async def _hang_up(self, places: list[tuple[str, str, str]]) -> None:
         tasks = [self._lines.pop(place)[1] for place in places]
-        for task in tasks:
-            task.cancel()
+        await asyncio.gather(*map(stop, tasks))
         for ending in await asyncio.gather(*tasks, return_exceptions=True):
             if isinstance(ending, Exception):
                 log.warning("a connection had stopped: %r", ending)

@@ -78,20 +78,29 @@ def receipt(generations: Sequence[WorkState], commit: str, closes: str | None) -
     """`generations` are those on this pull request, the latest last. `closes` is the issue, on this forge."""
     work = generations[-1]
     source = f"Closes {closes}" if closes else f"For <{work.objective.url}>" if work.objective.url else ""
-    writers = [each for each in work.attempts if each.changed and each.claim and each.claim.summary]
-    summary = writers[-1].claim.summary if writers and writers[-1].claim else ""
+    # The first to change anything describes the pull request; later ones only answer feedback.
+    first = next((each for each in generations if _summary(each)), work)
     parts = [
         source,
-        summary and f"In the agent's words:\n\n{fenced(_quoted(summary))}",
+        _summary(first),
         f"### On this exact tree, at {commit}",
         _bullets(_judgements(work)),
     ]
     for each in reversed(generations):
         section = f"### Generation {each.generation}\n\n{_bullets(_account(each))}"
+        if each is not first and (summary := _summary(each)):
+            section += f"\n\n{summary}"
         if len("".join([*parts, section]).encode()) < MAX_RECEIPT_BYTES:
             parts.append(section)
     parts.append(_FOOTER)
     return "\n\n".join(filter(None, parts))
+
+
+def _summary(work: WorkState) -> str:
+    said = [
+        each.claim.summary for each in work.attempts if each.changed and each.claim and each.claim.summary
+    ]
+    return f"In the agent's words:\n\n{fenced(_quoted(said[-1]))}" if said else ""
 
 
 def _judgements(work: WorkState) -> Iterator[str]:
