@@ -79,11 +79,19 @@ async def test_a_session_can_neither_configure_nor_renew_itself(settings):
 
 
 async def test_a_session_is_worth_no_more_than_its_token(settings):
-    of_a_revoked_token = sessions.seal(settings, "revoked")
+    of_a_revoked_token = sessions.seal(settings, "default revoked")
     elsewhere = settings.model_copy(update={"owner_token": SecretStr("another")})
-    of_another_gateway = sessions.seal(elsewhere, settings.secret("owner_token"))
+    of_another_gateway = sessions.seal(elsewhere, f"default {settings.secret('owner_token')}")
     async with gateway(settings) as api:
         for session in (of_a_revoked_token, of_another_gateway, "console.", "console.%%%"):
             assert (await api.get("/v1/works", headers=bearer(session))).status_code == 401
         not_ascii = {b"Authorization": "Bearer console.é".encode()}
         assert (await api.get("/v1/works", headers=not_ascii)).status_code == 401
+
+
+async def test_a_session_stays_in_the_space_that_it_was_made_for(settings):
+    async with gateway(settings) as api:
+        code = (await api.post("/v1/console/codes", headers={"Workcore-Space": "acme"})).json()["code"]
+        headers = bearer((await redeem(api, code)).json()["session"])
+        for chosen in ({}, {"Workcore-Space": "default"}):
+            assert (await api.get("/v1/console/whoami", headers=headers | chosen)).json()["space"] == "acme"

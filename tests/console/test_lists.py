@@ -1,5 +1,7 @@
 """The list, its search and the board, from a real ledger."""
 
+import psycopg
+
 from tests.console.gateways import gateway
 from tests.console.ledgers import record
 from tests.kernel.runner import HANG, turn
@@ -57,6 +59,12 @@ async def test_newer_works_never_crowd_out_one_that_needs_a_person(settings, dat
     for number in range(3):
         kernel.start(f"quota-{number}", script={"execute": [turn("rate_limited")] * 5})
     record(database_url, kernel)
+    with psycopg.connect(database_url) as connection:
+        connection.execute("""
+            INSERT INTO correlation.states
+            SELECT key || '-' || n, 1, space, replace(body, 'quota-0', 'quota-0-' || n), open, NULL, 0
+            FROM correlation.states, generate_series(1, 1100) AS n WHERE key = 'work:default/quota-0'
+        """)
     async with gateway(settings) as api:
         board = (await api.get("/v1/board?limit=1")).json()
     assert {

@@ -1,6 +1,7 @@
 """What the console shows, and what it leaves alone as it keeps up."""
 
 import asyncio
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
@@ -201,6 +202,31 @@ def test_stuck_clean_ups_and_dead_letters_are_shown_and_a_letter_is_replayed_or_
     page.get_by_role("row", name="Not JSON").get_by_role("button", name="Discard").click()
     page.get_by_role("dialog").get_by_role("button", name="Discard").click()
     expect(page.get_by_role("region", name="Dead letters")).to_contain_text("None.")
+
+
+def test_a_connection_that_does_not_work_is_shown_until_it_is_gone(page, workcore, client):
+    visit(page, "fleet")
+    notice = page.locator(".callout", has_text="Connection hub does not work")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        hub = {"kind": "gitea", "url": url, "repo": "acme/app", "token": {"secret": "env:NOT_SET"}}
+        add_project(workcore, client, "hooked", solo(WRITES, connections={"hub": hub}))
+        expect(notice).to_contain_text("NOT_SET")
+        add_project(workcore, client, "hooked", solo(WRITES))
+        expect(notice).to_be_hidden()
+
+
+def test_a_work_that_stands_still_in_its_engine_says_why(page, workcore, client):
+    flow = {"engine": "langgraph", "run": "any", "options": {"database": {"secret": "env:NOT_SET"}}}
+    add_project(workcore, client, "engined", solo(WRITES, flows={"default": flow}))
+    start(client, "engined", "still")
+    workcore.until("still", lambda work: work.reason)
+    visit(page, "work?key=still&tab=sources")
+    for part in (page.locator("section.callout"), page.get_by_role("table", name="Sources")):
+        expect(part).to_contain_text("langgraph is unreachable")
+    expect(page.get_by_role("button", name="Retry")).to_be_visible()
+    client.steer("still", Steering(action="cancel"))
 
 
 def test_a_merged_pull_request_is_charted_with_its_cost(page, workcore, client):

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import Error, expect
 
 from tests.console.browsing import window
+from tests.users import configure, solo
 from workcore.client import Client
 from workcore.contracts.config import Config
 from workcore.embedded.state import StackFolder
@@ -71,6 +72,17 @@ def test_a_viewer_is_told_why_they_cannot_steer_and_revoking_their_token_signs_t
 
     client.revoke_token(issued.id)
     expect(stranger.get_by_label("Token")).to_be_visible()
+
+
+def test_ui_makes_its_checkout_a_project_and_a_faulty_file_does_not_keep_it_shut(stranger, workcore):
+    repository = workcore.repository(solo(), name="shop")
+    workcore("ui", "--no-browser", cwd=repository)
+    configure(repository, {"flowz": {}})
+    told = workcore("ui", "--no-browser", cwd=repository)
+    assert "flowz" in told.stderr
+    stranger.goto(told.stdout.strip())
+    stranger.get_by_role("button", name="New Work").click()
+    expect(stranger.locator("dialog select[name=project]")).to_contain_text("shop-")
 
 
 def test_the_policy_stops_markup_and_inline_styles(browser, client):

@@ -6,11 +6,12 @@ from urllib.parse import urlencode
 
 import typer
 
-from workcore.cli import phrases
-from workcore.cli.gateway import Gateway
+from workcore.cli import phrases, project
+from workcore.cli.exits import BadInput
+from workcore.cli.gateway import Gateway, embedded
 from workcore.cli.options import OptionalKey
 from workcore.cli.terminal import err, out
-from workcore.client import Client
+from workcore.client import Client, Refused
 
 
 def ui(
@@ -19,6 +20,8 @@ def ui(
 ) -> None:
     """Open the console in a browser, signed in."""
     gateway = Gateway()
+    if embedded():
+        _offer_the_checkout(gateway)
     offered = gateway.ask(Client.sign_in_code)
     # After `#`, so that the code reaches no proxy's log.
     link = (
@@ -28,3 +31,15 @@ def ui(
     err.tell(f"The link signs one browser in, until {phrases.clock(offered.expires_at)}.", style="dim")
     if browser and not webbrowser.open(link):
         err.tell("No browser was found here; open the link in one.", style="dim")
+
+
+def _offer_the_checkout(gateway: Gateway) -> None:
+    """So that New Work has this repository. The console is of use without it, too."""
+    try:
+        root = project.top_level()
+    except BadInput:
+        return
+    try:
+        gateway.ask(project.Checkout.at(root).put_in_force)
+    except (BadInput, Refused) as error:
+        err.tell(f"The console goes without this checkout's configuration: {error}", style="yellow")

@@ -61,17 +61,18 @@ class Guard:
         return problem(421, f"This gateway does not answer to the name {name[:255]}; {remedy}.")
 
     def _open_session(self, scope: Scope, path: str) -> Response | None:
-        """Past here, a session is the token that it was made from."""
+        """Past here, a session is the token that it was made from, in the space that it was made for."""
         headers = MutableHeaders(scope=scope)
         credential = headers.get("authorization", "").removeprefix("Bearer ")
         if not credential.startswith(sessions.PREFIX):
             return None
-        if (token := sessions.unseal(self._settings, credential)) is None:
+        if (sealed := sessions.unseal(self._settings, credential)) is None:
             detail = "This session has ended; run `workcore ui` to sign in again."
             return problem(401, detail, {"WWW-Authenticate": "Bearer"})
         if not SESSIONS_MAY.fullmatch(f"{scope['method']} {path}"):
             return problem(403, "A console's session can only read, start and steer; use a token for this.")
-        headers["authorization"] = f"Bearer {token}"
+        space, _, token = sealed.partition(" ")
+        headers["authorization"], headers["workcore-space"] = f"Bearer {token}", space
         return None
 
 

@@ -24,7 +24,8 @@ works = table(
 )
 listing = table(
     "listing",
-    *(column(name, Text) for name in ("space", "key", "position", "status", "project", "group", "words")),
+    *(column(name, Text) for name in ("space", "key", "position", "words")),
+    *(column(name, Text) for name in ("status", "awaits", "project", "group")),
     schema="correlation",
 )
 history = table("history", column("key"), column("event"), schema="correlation")
@@ -66,7 +67,7 @@ class Views:
         limit: int,
         cursor: str | None,
     ) -> WorkPage:
-        """`equal` may give a value, or several, for `status`, `project` and `group`."""
+        """`equal` may give a value, or several, for `status`, `awaits`, `project` and `group`."""
         summary = select(works.c.summary).where(
             works.c.key == literal(f"work:{space}/").concat(listing.c.key)
         )

@@ -21,6 +21,7 @@ def upgrade() -> None:
             key text COLLATE "C",
             position text COLLATE "C" NOT NULL,
             status text NOT NULL,
+            awaits text,
             project text NOT NULL,
             "group" text,
             words text COLLATE "C" NOT NULL,  -- Its key and title, with ASCII letters in lower case.
@@ -28,6 +29,7 @@ def upgrade() -> None:
         );
         CREATE INDEX listing_newest ON listing (space, position);
         CREATE INDEX listing_status ON listing (space, status, position);
+        CREATE INDEX listing_awaits ON listing (space, awaits, position) WHERE awaits IS NOT NULL;
         CREATE INDEX listing_project ON listing (space, project, position);
         CREATE INDEX listing_group ON listing (space, "group", position) WHERE "group" IS NOT NULL;
         CREATE INDEX listing_words ON listing USING gin (trigrams(words)) WITH (gin_pending_list_limit = 256);
@@ -41,12 +43,13 @@ def upgrade() -> None:
             IF work ->> 'position' IS NOT NULL AND summary ->> 'project' <> '' THEN
                 INSERT INTO correlation.listing AS listed VALUES (
                     NEW.space, summary ->> 'key', work ->> 'position', summary ->> 'status',
-                    summary ->> 'project', summary ->> 'group',
+                    summary ->> 'awaits', summary ->> 'project', summary ->> 'group',
                     lower(concat_ws(chr(10), summary ->> 'key', summary ->> 'title') COLLATE "C")
                 )
-                ON CONFLICT (space, key) DO UPDATE SET (position, status, "group", words) =
-                    (excluded.position, excluded.status, excluded."group", excluded.words)
-                WHERE (listed.position, listed.status) <> (excluded.position, excluded.status);
+                ON CONFLICT (space, key) DO UPDATE SET (position, status, awaits, "group", words) =
+                    (excluded.position, excluded.status, excluded.awaits, excluded."group", excluded.words)
+                WHERE (listed.position, listed.status, listed.awaits)
+                    IS DISTINCT FROM (excluded.position, excluded.status, excluded.awaits);
             END IF;
             RETURN NULL;
         END $$;

@@ -65,6 +65,8 @@ async function readFrame() {
       get("console/whoami"),
       get("board", { limit: 20 }),
     ]);
+    // Another tab signed in elsewhere, and the event stream is still that of the former space.
+    if (frame.me && frame.me.space !== me.space) location.reload();
     setClock(me.now);
     Object.assign(frame, {
       me,

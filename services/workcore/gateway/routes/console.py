@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
@@ -18,7 +18,7 @@ from workcore.contracts.console import (
     SignInCode,
     Whoami,
 )
-from workcore.contracts.views import ENDINGS, Status, WorkSummary
+from workcore.contracts.views import ENDINGS, Awaited, Status, WorkSummary
 from workcore.gateway import sessions
 from workcore.gateway.callers import Calling
 from workcore.gateway.parts import Parts
@@ -32,8 +32,17 @@ MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+
 FILES = {
     path.relative_to(FOLDER).as_posix(): path for path in FOLDER.rglob("*") if path.suffix in MEDIA_TYPES
 }
-# Asked for one by one, so that many of one status never crowd out the few that need a person.
-STATUSES = [("blocked",), ("waiting",), ("queued",), ("running",), ENDINGS]
+OF_A_PERSON = tuple(each for each in get_args(Awaited) if WorkSummary(key="", awaits=each).needs_person)
+BY_ITSELF = tuple(each for each in get_args(Awaited) if each not in OF_A_PERSON)
+# Statuses, and what is awaited. Asked for one by one, so that many of one kind never crowd out another.
+KINDS = [
+    (("blocked",), None),
+    (("waiting",), OF_A_PERSON),
+    (("waiting",), BY_ITSELF),
+    (("queued",), None),
+    (("running",), None),
+    (ENDINGS, None),
+]
 
 
 @router.get("/", include_in_schema=False)
@@ -52,7 +61,9 @@ async def file(name: str) -> Response:
 async def offer_code(request: Request, caller: Calling, parts: Parts) -> SignInCode:
     """A code that signs one browser in as the caller, at `/#/sign-in?code=CODE`."""
     token = request.headers["authorization"].partition(" ")[2].strip()
-    return await sessions.offer(parts.host.bus, sessions.seal(parts.host.settings, token))
+    # The space too, as the owner's token is of every space.
+    session = sessions.seal(parts.host.settings, f"{caller.space} {token}")
+    return await sessions.offer(parts.host.bus, session)
 
 
 @router.post("/v1/console/sessions")
@@ -80,17 +91,15 @@ async def board(
     limit: Annotated[int, Query(ge=1, le=1000, description="For each lane.")] = 25,
 ) -> Board:
     """The newest Works in lanes. What needs a person comes first."""
+    found: dict[str, WorkSummary] = {}  # By key, since a Work may move on between two questions.
+    for statuses, awaits in KINDS:
+        if status is None or status in statuses:
+            equal = {"status": status or statuses, "awaits": awaits, "project": project}
+            newest = await parts.views.page(caller.space, equal, search, limit + 1, None)
+            found |= {work.key: work for work in newest.works}
     lanes: dict[str, list[WorkSummary]] = {name: [] for name in Board.model_fields}
-    for statuses in [(status,)] if status else STATUSES:
-        # Of those that wait, only some need a person, and only their summaries tell which.
-        most = 1000 if statuses == ("waiting",) else limit
-        found = await parts.views.page(
-            caller.space, {"status": statuses, "project": project}, search, most + 1, None
-        )
-        for work in found.works:
-            lanes[_lane_of(work)].append(work)
-    for works in lanes.values():
-        works.sort(key=lambda work: work.opened_at or datetime.now(UTC), reverse=True)
+    for work in sorted(found.values(), key=lambda work: work.opened_at or datetime.now(UTC), reverse=True):
+        lanes[_lane_of(work)].append(work)
     return Board(**{name: Lane(works=each[:limit], more=len(each) > limit) for name, each in lanes.items()})
 
 

@@ -12,7 +12,7 @@ export async function askToStart() {
     if (projects.length) show(projects, here().project);
     else
       notify(
-        "There is no project yet. In a repository, `workcore check` or `workcore apply` adds it.",
+        "There is no project yet. Run `workcore ui` in a repository, or `workcore apply`.",
         "bad",
       );
   } catch (problem) {

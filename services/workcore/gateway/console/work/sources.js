@@ -11,11 +11,14 @@ export const label = "Sources";
 const COLUMNS = {
   Part: (each) => h("strong", each.part),
   Source: (each) => each.source,
-  "As of": (each) => (each.time ? clock(each.time) : sentence(each.note)),
+  "As of": (each) => each.time && clock(each.time),
+  Note: (each) => sentence(each.note),
 };
 
-export function load({ path, work: { generation, revision } }) {
-  return remember(`${path} ${generation} ${revision} audit`, () => get(path, { generation, audit: true }));
+export function load({ path, work: { generation, revision, reason } }) {
+  // An engine's word changes the reason, and makes no revision.
+  const name = `${path} ${generation} ${revision} ${reason} audit`;
+  return remember(name, () => get(path, { generation, audit: true }));
 }
 
 export function view(_, audited) {

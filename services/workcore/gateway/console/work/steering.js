@@ -11,10 +11,11 @@ const sending = (work, action) => (values, once) =>
 export function steering(work) {
   const button = (words, id) => action(words, sending(work, words.toLowerCase()), id);
   if (work.finished_at) return h("div.buttons", button("Retry"));
+  const awaitsEngine = work.reason && !work.awaits;
   return h(
     "div.buttons",
     work.awaits === "pick" && button("Pick"),
-    (work.status === "blocked" || work.awaits === "quota") && button("Retry"),
+    (work.status === "blocked" || work.awaits === "quota" || awaitsEngine) && button("Retry"),
     button(work.awaits === "resume" ? "Resume" : "Pause", "pause"),
     h("button", { key: "hand over", onclick: () => askToHandOver(work) }, "Hand over…"),
     h("button", { key: "cancel", onclick: () => askToCancel(work) }, "Cancel…"),
