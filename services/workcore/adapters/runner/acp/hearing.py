@@ -1,6 +1,7 @@
 """Everything that an agent sends unasked: updates, requests for permission and stray output."""
 
 import asyncio
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -18,6 +19,8 @@ from workcore.providers.harness import Launch
 
 RETRY_SECONDS = 20.0
 """How long a harness may retry a failed model call in silence, before the next profile gets its turn."""
+OVERTAKING_SECONDS = 1.0
+"""Standard error can overtake the updates from before the failed call, which show no recovery."""
 
 MAX_OPEN_REQUESTS = 64
 MAX_DENIALS = 100
@@ -36,6 +39,7 @@ class Hearing:
         self._questions: set[asyncio.Task[bool]] = set()
         self._denials = 0
         self._retrying: asyncio.TimerHandle | None = None
+        self._failed_at = 0.0
         self._stuck: asyncio.Queue[Failure] = asyncio.Queue()
         self.transcript = Transcript(listener, mask)
         self.spending = Spending(launch.dialect, earlier)
@@ -66,7 +70,7 @@ class Hearing:
         pattern = self._dialect.retrying
         if pattern and not self._retrying and (found := pattern.search(line)):
             failure = classify(found["error"], datetime.now(UTC))
-            loop = asyncio.get_running_loop()
+            loop, self._failed_at = asyncio.get_running_loop(), time.monotonic()
             self._retrying = loop.call_later(RETRY_SECONDS, self._stuck.put_nowait, failure)
 
     async def handle(self, method: str, params: JsonValue, notification: bool) -> JsonValue:
@@ -101,10 +105,14 @@ class Hearing:
                 return
         if kind in _WORK:
             self.worked = True
-            if self._retrying:
-                self._retrying.cancel()
-                self._retrying = None
+            if kind != "tool_call_update":
+                self._model_answered()
             self.transcript.hear(update)
+
+    def _model_answered(self) -> None:
+        if self._retrying and time.monotonic() - self._failed_at > OVERTAKING_SECONDS:
+            self._retrying.cancel()
+            self._retrying = None
 
     async def _permit(self, request: PermissionRequest) -> JsonValue:
         if len(self._questions) >= MAX_OPEN_REQUESTS:
