@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.harnesses.rig import SandboxedRig
+from tests.harnesses.rig import PresetRig
 from workcore.adapters.runner.harnesses.codex import ESCALATE
 from workcore.testing.conformance.harness import HarnessConformance
 from workcore.testing.model import calls
@@ -23,7 +23,7 @@ def model():
 
 @pytest.fixture
 def rig(request, model, tmp_path):
-    return SandboxedRig(request.cls.preset, model, tmp_path)
+    return PresetRig(request.cls.preset, model, tmp_path)
 
 
 class TestClaude(HarnessConformance):
