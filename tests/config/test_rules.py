@@ -64,6 +64,7 @@ def test_a_broken_rule_is_told_once_with_its_remedy(config, expected):
         profile(env={"DATABASE_URL": "postgres://me:hunter2@db.example/app"}),
         profile(native={"provider": [{"apiKey": "hunter2"}]}),
         profile(instructions=f"Use {KEY}."),
+        {"flows": {"default": {"engine": "prefect", "run": "a/b", "options": {"auth_string": "me:hunter2"}}}},
         profile(mcp={"m": {"url": "https://m.example", "headers": {"Authorization": "Bearer hunter2"}}}),
         profile(mcp={"m": {"url": "https://m.example/?a=1&api_key=hunter2"}}),
         profile(mcp={"m": {"command": ["serve", "--token", "hunter2"]}}),

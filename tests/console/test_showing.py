@@ -244,6 +244,7 @@ def test_a_merged_pull_request_is_charted_with_its_cost(page, workcore, client):
     rows = page.get_by_role("table", name="Cost per merged pull request").locator("tbody tr")
     expect(rows).to_have_text(["agent1$1.25", "All profiles1$1.25"])
     assert workcore("stats", "--project", "paid").stdout.split()[-3:] == ["(all)", "1", "$1.25"]
+    assert 'did you mean "paid"?' in workcore("stats", "--project", "payd", code=2).stderr
 
 
 def test_no_page_is_wider_than_a_phone(browser, workcore, client):

@@ -24,7 +24,7 @@ _OPTION = re.compile(r"""(?<!\S)(--[\w-]+)[ \t]+(?!-)["']?([^\s"']+)""")
 _HEADER = re.compile(r"""["']([\w-]+): ([^"']+)""")
 _WORD_BREAK = re.compile(r"[-.]|(?<=[a-z])(?=[A-Z])")
 _SECRET_NAME = re.compile(
-    r"(?:^|_)(?:token|secret|pass|pat|authorization|cookie|secret_key_base"
+    r"(?:^|_)(?:token|secret|pass|pat|authorization|auth_string|cookie|secret_key_base"
     r"|(?:api|secret|access|private|auth|signing|encryption|license|master)_?key)$"
     r"|(?:password|passwd|passphrase|authtoken)$"
 )

@@ -6,10 +6,13 @@ import typer
 from rich.table import Column
 
 from workcore.cli import phrases
+from workcore.cli.exits import BadInput
 from workcore.cli.gateway import Gateway
 from workcore.cli.options import AsJson
 from workcore.cli.terminal import grid, out, print_json
+from workcore.client import Client
 from workcore.contracts.base import clean
+from workcore.contracts.config_rules import unknown
 from workcore.contracts.stats import DEFAULT_DAYS, MAX_DAYS, MergeStats, ProfileStats, Stats
 
 FIGURES = ("ATTEMPTS", "PASSED", "WORKS COMPLETED", "ROUNDS", "MEDIAN TIME")
@@ -21,7 +24,12 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Compare profiles: pass rate, rounds, time and cost, and cost per merged pull request."""
-    found = Gateway().ask(lambda client: client.stats(days=days, project=project and clean(project)))
+    gateway = Gateway()
+    found = gateway.ask(lambda client: client.stats(days=days, project=project and clean(project)))
+    if project and not (found.profiles or found.merges.merged):
+        projects = gateway.ask(Client.export).projects
+        if projects and project not in projects:
+            raise BadInput(unknown("project", project, projects))
     period = f"the last {phrases.count(days, 'day')}"
     if as_json:
         print_json(found)
