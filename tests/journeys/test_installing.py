@@ -27,7 +27,7 @@ def git_url(folder):
 
 
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.long)])
+@pytest.mark.parametrize("source", [wheel, git_url])
 def test_a_new_environment_runs_the_demo(tmp_path, source):
     programs = tmp_path / "environment" / "bin"
     run(sys.executable, "-m", "venv", programs.parent)
@@ -42,6 +42,6 @@ def test_a_new_environment_runs_the_demo(tmp_path, source):
 
     place = {"cwd": tmp_path, "env": User(tmp_path / "user").environ}
     try:
-        assert "Completed" in run(programs / "workcore", "demo", **place)
+        assert "The reviewed change is on the branch" in run(programs / "workcore", "demo", **place)
     finally:
         run(programs / "workcore", "down", **place)

@@ -60,6 +60,11 @@ def test_a_question_that_is_overtaken_by_its_attempts_end_is_still_asked():
     assert grants(kernel.steer("deny", approval="a1")) == [[], [("a1", False)]]
 
 
+def test_nobody_is_kept_answering_the_questions_of_a_turn_that_broke_down():
+    work = Kernel(**SOLO).run(execute=[turn("provider_error", unanswered=UNANSWERED)]).work
+    assert (work.status, [each.state for each in work.approvals]) == ("completed", ["moot"])
+
+
 def test_an_answer_that_a_lost_attempt_may_have_used_is_not_given_again():
     kernel = asking().steer("approve", approval="a1")
     fall_silent(kernel, kernel.runner)

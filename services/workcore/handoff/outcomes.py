@@ -45,6 +45,10 @@ def ended(life: Life, end: AttemptEnded, now: datetime) -> Decisions:
         return
     if life.handover or life.unheard:
         yield from withdraw_approvals(life, "A person has given the Work another turn.")
+    elif end.outcome == "provider_error":
+        yield from withdraw_approvals(
+            life, "The agent's turn broke down; the next will ask for what it needs."
+        )
     yield from _follow(life, live, end, now)
 
 
