@@ -8,16 +8,18 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from bench.servers import Servers, cpu_seconds
 
 SECONDS = 8
 LONE_WORKS = 30
+APART = ["capability", "handoff", "flow"]
 CORES = len(os.sched_getaffinity(0))
-# As (processes, Works at once in each). A peer's figure is that of its best set-up.
+# As (processes, Works at once in each). A system's figure is that of its best set-up.
 SET_UPS = {
-    "workcore": [(1, 200)],
+    "workcore": [(1, 400), (2, 400)],
     "dbos": [(1, 8), (CORES, 8)],
     "langgraph": [(1, 8), (CORES, 8)],
 }
@@ -42,18 +44,25 @@ class Crew:
 @contextmanager
 def crew_of(system: str, processes: int, on: Servers) -> Iterator[Crew]:
     with ExitStack() as stack:
-        pids, environ = [on.postgres.pid], dict(os.environ)
+        pids, environ, arguments = [on.postgres.pid], dict(os.environ), []
         if system == "workcore":
             settings, nats = stack.enter_context(on.for_workcore())
             names = ("database_url", "nats_url", "owner_token")
             environ |= {f"WORKCORE_{name.upper()}": settings.secret(name) for name in names}
             environ["WORKCORE_PORT"] = "0"
             pids.append(nats.pid)
+            if processes > 1:
+                # Its second process holds other services, where a peer's is a copy of the first.
+                serve = [Path(sys.executable).with_name("workcore"), "serve", *APART]
+                apart = stack.enter_context(subprocess.Popen(serve, env=environ, stderr=subprocess.DEVNULL))
+                stack.callback(apart.terminate)
+                pids.append(apart.pid)
+                processes, arguments = 1, APART
         else:
             environ["WORKCORE_DATABASE_URL"] = on.database()
         crew = Crew([], pids)
         for number in range(processes):
-            command = [sys.executable, "-m", f"bench.systems.{system}"]
+            command = [sys.executable, "-m", f"bench.systems.{system}", *arguments]
             worker = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=environ
             )
@@ -67,7 +76,7 @@ def measure(system: str, processes: int, at_once: int, on: Servers) -> Figures:
     with crew_of(system, processes, on) as crew:
         everyone, started = slice(None), time.perf_counter()
         warm_up = len(crew.run(2 * at_once, at_once, everyone))
-        count = max(4 * at_once, int(SECONDS * warm_up / (time.perf_counter() - started) / processes))
+        count = max(4 * at_once, int(SECONDS * warm_up / (time.perf_counter() - started) / len(crew.workers)))
 
         cpu, started = cpu_seconds(crew.pids), time.perf_counter()
         done = len(crew.run(count, at_once, everyone))

@@ -5,7 +5,7 @@ import json
 import secrets
 import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 
 import httpx
@@ -70,10 +70,12 @@ async def kernel(
     settings: Settings,
     objective: str = "Fix the rounding in invoice totals",
     runner: Service = idle_runner.serve,
+    elsewhere: Sequence[str] = (),
 ) -> AsyncIterator[Asker]:
     headers = {"Authorization": f"Bearer {settings.secret('owner_token')}"}
+    here = [name for name in (*KERNEL, "flow", "gateway") if name not in elsewhere]
     async with (
-        hosting([*KERNEL, "flow", "gateway", runner], settings) as host,
+        hosting([*here, runner], settings) as host,
         httpx.AsyncClient(base_url=f"{host.url}/v1", headers=headers, timeout=60, trust_env=False) as http,
     ):
         asker = Asker(host, http, objective)
@@ -84,7 +86,7 @@ async def kernel(
 
 
 async def main() -> None:
-    async with kernel(Settings()) as asker:
+    async with kernel(Settings(), elsewhere=sys.argv[1:]) as asker:
         while line := await asyncio.to_thread(sys.stdin.readline):
             count, at_once = map(int, line.split())
             print(json.dumps(await asker.run(count, at_once, asker.over_nats)), flush=True)
