@@ -21,12 +21,14 @@ from workcore.contracts.errands import Errand, queue_of
 from workcore.contracts.events.signals import ConnectionPolled
 from workcore.providers import deliveries
 from workcore.providers.tracker import TIMEOUT_SECONDS, Declined, Gone, Pushing, Reading, TrackerError
+from workcore.runtime import topology
 from workcore.runtime.bus import BusDown
 from workcore.runtime.errands import post_errands
 from workcore.runtime.letters import Hopeless
 from workcore.runtime.tasks import background
 
 POLL_SECONDS = 15
+DRAIN_SECONDS = 5
 CATCH_UP_SECONDS = 300
 OVERLAP = timedelta(minutes=1)
 """Each poll reaches back this far, for clocks that differ and lists that lag."""
@@ -71,7 +73,19 @@ class Line:
             link.host.bus.consuming(SERVICE, [queue_of(link.hookup)], self._handle),
             background(self._keep_listening()),
         ):
+            await self._let_the_queue_drain()
             await self._keep_polling()
+
+    async def _let_the_queue_drain(self) -> None:
+        """A webhook that has waited shows an issue as it was labelled, which a poll no longer can."""
+        jetstream, durable = (
+            self.link.host.bus.jetstream,
+            topology.durable(SERVICE, queue_of(self.link.hookup)),
+        )
+        with suppress(*BusDown):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                while topology.lag_of(await topology.ensure_durable(jetstream, durable)):
+                    await asyncio.sleep(0.05)
 
     def reconnect(self) -> None:
         self.link.reconnect()
