@@ -15,7 +15,7 @@ class EngineSuite(FlowSuite):
         play.client.steer(play.key, Steering(action="say", text="Use 中文 and 'quotes'"))
         assert play.end().status == "completed"
         [ended] = [each.reason for each in play.client.why(play.key) if each.kind == "flow.ended"]
-        assert ended.endswith(": First, Use 中文 and 'quotes'")
+        assert ended.endswith(": First, Use 中文 and 'quotes'"), ended
 
     def test_show_has_the_engines_cursor(self, flow, play):
         play.start(flow("reviewed"), agent=[s.turn(play.pause, *WRITES)])

@@ -51,8 +51,10 @@ def test_an_interrupted_graph_shows_its_question_and_goes_on_with_each_say(flow,
     play.start(flow("listening"))
     for question in ("What first?", "And then?"):
         eventually(lambda: question in cursor_of(play).note)  # noqa: B023
-        play.client.steer(play.key, Steering(action="say", text="This"))
+        play.client.steer(play.key, Steering(action="say", text=question))
     assert play.end().status == "completed"
+    [ended] = [each.reason for each in play.client.why(play.key) if each.kind == "flow.ended"]
+    assert ended.endswith("What first?, And then?"), ended
 
 
 def test_the_example_waits_for_its_worker_and_asks_about_open_questions(

@@ -91,11 +91,10 @@ class _Run:
     async def _drive(self) -> None:
         is_new = (await self._graph.aget_state(self._config)).created_at is None
         given: Any = {"job": await self._read("job")} if is_new else None
+        # Run with no input, a node that waits at its second interrupt would take the first answer again.
+        if await self._read("waits_beyond IS NULL"):
+            await self._run(given)
         while True:
-            async for step in self._graph.astream(
-                given, self._config, stream_mode="checkpoints", durability="sync"
-            ):
-                await self._write("cursor = %s, waits_beyond = NULL", f"at {', '.join(step['next'])}")
             state = await self._graph.aget_state(self._config)
             if not state.interrupts:
                 passed = state.values.get("passed")
@@ -108,7 +107,13 @@ class _Run:
             if number is None:
                 cursor = f"interrupted until `say`: {state.interrupts[0].value}"
                 return await self._write("cursor = %s, waits_beyond = %s", clean(cursor), Jsonb(said))
-            given = Command(resume=said[str(number)], update={"heard": number})
+            await self._write("waits_beyond = %s", None)
+            await self._run(Command(resume=said[str(number)], update={"heard": number}))
+
+    async def _run(self, given: Any) -> None:
+        steps = self._graph.astream(given, self._config, stream_mode="checkpoints", durability="sync")
+        async for step in steps:
+            await self._write("cursor = %s", f"at {', '.join(step['next'])}")
 
     async def _end(self, passed: bool, summary: object) -> None:
         await self._write(
