@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,6 +17,9 @@ from workcore.testing.needs import need
 
 TOOLS = Tools(Path(__file__).parent.parent / ".tools")
 IN_CONTAINERS = os.environ.get("WORKCORE_TEST_CONTAINERS") == "1"
+
+# A shell starts background jobs with Ctrl-C ignored, and every command under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class PostgresAt:
